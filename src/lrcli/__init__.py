@@ -1,0 +1,19 @@
+"""Linear regression on tables of any size: `lrcli.fit(data, "y ~ x")` and `lrcli.load(path)`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from lrcli.errors import DataError, LrcliError, UsageError
+
+if TYPE_CHECKING:
+    from lrcli.api import Regression, fit, load
+
+__version__ = "0.1.0"
+__all__ = ["DataError", "LrcliError", "Regression", "UsageError", "fit", "load"]
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that the command line starts without NumPy or pandas.
+    if name in __all__:
+        return getattr(import_module("lrcli.api"), name)
+    raise AttributeError(f"module 'lrcli' has no attribute {name!r}")

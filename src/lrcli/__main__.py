@@ -1,0 +1,3 @@
+from lrcli.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""The languages of formulas and arithmetic. Text is parsed to data, and never run."""

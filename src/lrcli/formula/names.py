@@ -1,0 +1,68 @@
+"""Matching the names that users type to a table's columns."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+
+from lrcli.errors import DataError, UsageError
+from lrcli.text import listed, quoted, suggestion
+
+_PLAIN_NAME = re.compile(r"[^\W\d][\w.]*")
+
+
+def backticked(name: str) -> str:
+    """The name as a formula spells it."""
+    if _PLAIN_NAME.fullmatch(name) and name != "pi":
+        return name
+    return "`" + name.replace("`", "``") + "`"
+
+
+def unbackticked(text: str) -> str:
+    if len(text) > 2 and text[0] == text[-1] == "`":
+        return text[1:-1].replace("``", "`")
+    return text
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+class ColumnNames:
+    """A table's columns, found whatever their case and outer spaces."""
+
+    def __init__(self, names: Sequence[str], source: str) -> None:
+        self.names = list(names)
+        self.source = source
+        self._positions: dict[str, list[int]] = defaultdict(list)
+        for position, name in enumerate(names):
+            self._positions[_folded(name)].append(position)
+
+    def __contains__(self, name: str) -> bool:
+        return bool(self.matches(name))
+
+    def matches(self, name: str) -> list[int]:
+        """Where the name stands: exactly as spelt if it does, else in any case."""
+        alike = self._positions.get(_folded(name)) or self._positions.get(
+            _folded(unbackticked(name)), []
+        )
+        exact = [at for at in alike if self.names[at] in (name.strip(), unbackticked(name))]
+        return exact or alike
+
+    def position(self, name: str) -> int:
+        found = self.matches(name)
+        if not found:
+            raise UsageError(self.absence(name))
+        if len(found) > 1:
+            raise DataError(
+                f"{self.source} has {len(found)} columns named {quoted(name)} (columns "
+                f"{listed(str(at + 1) for at in found)}). Rename one, or --exclude them."
+            )
+        return found[0]
+
+    def resolve(self, name: str) -> str:
+        """The table's own spelling of the name."""
+        return self.names[self.position(name)]
+
+    def absence(self, name: str) -> str:
+        return f"{self.source} has no column {quoted(name)}. {suggestion(name, self.names)}"

@@ -1,0 +1,238 @@
+"""Formulas in R's notation, such as `log(wage) ~ female*educ + exper^2 - id`."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from lrcli import limits
+from lrcli.errors import UsageError
+from lrcli.formula.expression import (
+    FUNCTIONS,
+    ExpressionParser,
+    Operation,
+    parse_expression,
+    spelled,
+)
+from lrcli.formula.names import ColumnNames, backticked
+from lrcli.formula.terms import (
+    Basis,
+    Category,
+    Power,
+    Product,
+    Setting,
+    check_term_count,
+    distinct,
+    monomials,
+    multiplied,
+    power_of,
+)
+from lrcli.formula.tokens import Token, Tokens
+from lrcli.text import listed, quoted, suggestion
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """What the words of a formula can mean."""
+
+    columns: ColumnNames | None  # with none, any name is a variable
+    bases: Mapping[str, Sequence[str]]  # each basis and its settings, the usual one first
+    rest: Callable[[], list[str]] = list  # the columns that `.` stands for
+
+
+def parse_target(formula: str, columns: ColumnNames | None) -> str:
+    """The spelled left side of a formula."""
+    tokens = Tokens(formula)
+    if not _skip_target(tokens) or tokens.index == 1:
+        raise UsageError(f"A formula reads 'target ~ terms', but {quoted(formula)} has no target.")
+    return spelled(parse_expression(formula[: tokens.peek(-1).start].strip(), columns))
+
+
+def parse_terms(formula: str, vocabulary: Vocabulary) -> tuple[list[Product], bool]:
+    """The terms on a formula's right side, and whether it has an intercept."""
+    tokens = Tokens(formula)
+    if not _skip_target(tokens):
+        tokens.index = 0
+    parser = _TermParser(tokens, vocabulary)
+    products = parser.sum()
+    if tokens.peek().text == "/":
+        raise tokens.error("Put arithmetic inside I(...), as in I(a/b).", tokens.peek())
+    tokens.expect("")
+    return products, parser.intercept
+
+
+def _skip_target(tokens: Tokens) -> bool:
+    while tokens.peek().kind != "end":
+        if tokens.take().text == "~":
+            return True
+    return False
+
+
+class _TermParser:
+    def __init__(self, tokens: Tokens, vocabulary: Vocabulary) -> None:
+        self.tokens = tokens
+        self.vocabulary = vocabulary
+        self.intercept = True
+
+    def sum(self) -> list[Product]:
+        tokens = self.tokens
+        held: dict[frozenset[object], Product] = {}
+        sign = tokens.accept("+", "-") or "+"
+        while sign:
+            if tokens.peek().text in ("0", "1") and tokens.peek(1).text in ("+", "-", ")", ""):
+                self.intercept = (tokens.take().text == "1") == (sign == "+")
+            else:
+                for product in self._crossing():
+                    if sign == "+":
+                        held.setdefault(frozenset(product), product)
+                    else:
+                        held.pop(frozenset(product), None)
+            self._limit(len(held))
+            sign = tokens.accept("+", "-") or ""
+        return list(held.values())
+
+    def _crossing(self) -> list[Product]:
+        left = self._interaction()
+        while self.tokens.accept("*"):
+            right = self._interaction()
+            left = distinct(left + right + self._products(left, right))
+        return left
+
+    def _interaction(self) -> list[Product]:
+        left = self._primary()
+        while self.tokens.accept(":"):
+            left = self._products(left, self._primary())
+        return left
+
+    def _products(self, left: list[Product], right: list[Product]) -> list[Product]:
+        self._limit(len(left) * len(right) // (2 if left == right else 1))
+        return distinct(multiplied(a, b) for a in left for b in right)
+
+    def _limit(self, count: int) -> None:
+        try:
+            check_term_count(count, "This formula", "Cross fewer of them.")
+        except UsageError as error:
+            raise self.tokens.error(str(error), self.tokens.peek(-1)) from None
+
+    def _primary(self) -> list[Product]:
+        tokens = self.tokens
+        token = tokens.peek()
+        if tokens.accept("."):
+            products: list[Product] = [(Power(backticked(n), 1),) for n in self.vocabulary.rest()]
+        elif tokens.accept("("):
+            with tokens.nested():
+                products = self.sum()
+            tokens.expect(")")
+        elif token.kind == "name" and tokens.peek(1).text == "(" and self._is_term_call():
+            products = self._call()
+        else:
+            return [(self._power(),)]
+        if tokens.peek().text == "^":
+            raise tokens.error(
+                "A power of several terms is ambiguous. Write a*b for the terms and their "
+                "interaction, or I((a + b)^2) for the square.",
+                tokens.peek(),
+            )
+        return products
+
+    def _power(self) -> Power:
+        tokens = self.tokens
+        token = tokens.peek()
+        if token.kind == "number":
+            raise tokens.error("Put arithmetic inside I(...), as in I(2*x).", token)
+        if token.kind not in ("name", "quoted"):
+            raise tokens.unexpected("a term")
+        parser = self._arithmetic()
+        base = parser.atom()
+        if tokens.accept("^"):
+            return power_of(Operation("^", (base, parser.signed())))
+        protected = token.text == "I" and tokens.peek(-1).text == ")"
+        return power_of(base, f"I({spelled(base)})" if protected else "")
+
+    def _arithmetic(self) -> ExpressionParser:
+        return ExpressionParser(self.tokens, self.vocabulary.columns)
+
+    def _is_term_call(self) -> bool:
+        """Whether the call ahead is a basis or C(). sigmoid(x) and sinc(x) are plain functions."""
+        tokens = self.tokens
+        token = tokens.peek()
+        if token.text == "I":
+            return False
+        if token.text not in FUNCTIONS:
+            known = ("C", *self.vocabulary.bases)
+            if token.text not in known:
+                hint = suggestion(token.text, ("I", *known, *FUNCTIONS))
+                raise tokens.error(f"Unknown function {quoted(token.text)}. {hint}", token)
+            return True
+        depth, ahead = 1, 2
+        while depth and (text := tokens.peek(ahead).text) not in (",", ""):
+            depth += (text == "(") - (text == ")")
+            ahead += 1
+        return depth == 1 and text == "," and token.text in self.vocabulary.bases
+
+    def _call(self) -> list[Product]:
+        tokens = self.tokens
+        call = tokens.take()
+        tokens.expect("(")
+        if call.text == "C":
+            token = tokens.peek()
+            column = self._arithmetic().sum()
+            if not isinstance(column, str):
+                raise tokens.error("C() takes the name of one column.", token)
+            tokens.expect(")")
+            return [(Category(column),)]
+        inputs, settings = self._arguments(call)
+        if call.text != "poly":
+            return [(Basis(call.text, tuple(inputs), tuple(settings.items())),)]
+        degree = settings.get("degree")
+        if not isinstance(degree, float) or degree not in range(1, limits.POWER + 1):
+            message = f"poly needs a whole degree from 1 to {limits.POWER}, as in poly(x, 3)."
+            raise tokens.error(message, call)
+        return monomials(inputs, int(degree))
+
+    def _arguments(self, call: Token) -> tuple[list[str], dict[str, Setting]]:
+        tokens = self.tokens
+        known = self.vocabulary.bases[call.text]
+        inputs = [spelled(self._arithmetic().sum())]
+        settings: dict[str, Setting] = {}
+        while tokens.accept(","):
+            token = tokens.peek()
+            if tokens.peek(1).text == "=":
+                if token.text not in known:
+                    message = f"{call.text} takes {listed(known)}, not {quoted(token.text)}."
+                    raise tokens.error(message, token)
+                tokens.index += 2
+                settings[token.text] = self._setting()
+            elif token.text == "[" or (token.kind == "number" and tokens.peek(1).text in ",)"):
+                if settings:
+                    raise tokens.error(f"Name this setting: {listed(known)}.", token)
+                settings[known[0]] = self._setting()
+            else:
+                inputs.append(spelled(self._arithmetic().sum()))
+        tokens.expect(")")
+        return inputs, settings
+
+    def _setting(self, depth: int = 2) -> Setting:
+        """A number, a fraction such as 1/12, or a list of them or of such lists."""
+        tokens = self.tokens
+        if depth and tokens.accept("["):
+            items = [self._setting(depth - 1)]
+            while tokens.accept(","):
+                items.append(self._setting(depth - 1))
+            tokens.expect("]")
+            return tuple(items)  # type: ignore[return-value]
+        value = self._number()
+        while operator := tokens.accept("*", "/"):
+            token = tokens.peek()
+            other = self._number()
+            if operator == "/" and not other:
+                raise tokens.error("This divides by zero.", token)
+            value = value * other if operator == "*" else value / other
+        return value
+
+    def _number(self) -> float:
+        sign = -1 if self.tokens.accept("-", "+") == "-" else 1
+        if self.tokens.accept("pi"):
+            return sign * math.pi
+        if self.tokens.peek().kind != "number":
+            raise self.tokens.unexpected("a number")
+        return sign * float(self.tokens.take().text)

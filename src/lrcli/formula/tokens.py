@@ -1,0 +1,78 @@
+"""Cutting a formula into tokens, and pointing at the one that is wrong."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from lrcli import limits
+from lrcli.errors import UsageError
+from lrcli.text import quoted, visible
+
+_TOKEN = re.compile(
+    r"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.]))
+      | (?P<name>\w[\w.]*)
+      | (?P<quoted>`(?:[^`]|``)+`)
+      | (?P<symbol>\*\*|\S)""",
+    re.VERBOSE,
+)
+
+
+class Token(NamedTuple):
+    kind: str
+    text: str
+    start: int
+
+
+class Tokens:
+    """A cursor over the tokens of one text."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._tokens = [
+            Token(found.lastgroup or "", "^" if found[0] == "**" else found[0], found.start())
+            for found in _TOKEN.finditer(text)
+        ]
+        self._tokens.append(Token("end", "", len(text.rstrip())))
+        self.index = 0
+        self._depth = 0
+
+    def peek(self, ahead: int = 0) -> Token:
+        return self._tokens[min(self.index + ahead, len(self._tokens) - 1)]
+
+    def take(self) -> Token:
+        token = self.peek()
+        self.index += 1
+        return token
+
+    def accept(self, *symbols: str) -> str | None:
+        return self.take().text if self.peek().text in symbols else None
+
+    def expect(self, symbol: str) -> None:
+        """Take this symbol; the empty one is the end of the text."""
+        if self.accept(symbol) is None:
+            raise self.unexpected(quoted(symbol) if symbol else "an operator")
+
+    def unexpected(self, wanted: str) -> UsageError:
+        token = self.peek()
+        if token.text == "`":
+            return self.error("This backtick never closes.", token)
+        found = "the end" if token.kind == "end" else quoted(token.text)
+        return self.error(f"Expected {wanted}, but found {found}.", token)
+
+    def error(self, message: str, token: Token) -> UsageError:
+        before = visible(self.text[max(token.start - 40, 0) : token.start])
+        after = visible(self.text[token.start : token.start + 30])
+        marks = "^" * min(max(len(token.text), 1), 30)
+        return UsageError(f"{message}\n  {before}{after}\n  {' ' * len(before)}{marks}")
+
+    @contextmanager
+    def nested(self) -> Iterator[None]:
+        if self._depth >= limits.FORMULA_DEPTH:
+            message = f"This is nested past the limit of {limits.FORMULA_DEPTH} levels."
+            raise self.error(message, self.peek())
+        self._depth += 1
+        try:
+            yield
+        finally:
+            self._depth -= 1

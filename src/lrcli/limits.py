@@ -1,0 +1,14 @@
+"""The sizes past which input is refused. docs/input.md states each one."""
+
+TERMS = 10_000
+LEVELS = 10_000
+POWER = 100
+CANDIDATES = 1_000
+FOLDS = 100
+LAGS = 10_000
+LINE_BYTES = 16 << 20
+FORMULA_DEPTH = 40
+EXPRESSION_OPERATORS = 200
+CONFIG_BYTES = 1 << 20
+CONFIG_DEPTH = 8
+CONFIG_VALUES = 100_000

@@ -1,0 +1,1 @@
+"""What the user asked for. Flags, YAML and Python keywords all become one frozen Spec."""

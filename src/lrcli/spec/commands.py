@@ -1,0 +1,208 @@
+"""One Spec for each command."""
+
+from typing import Literal
+
+from lrcli.errors import UsageError
+from lrcli.spec import values as v
+from lrcli.spec.base import flag
+from lrcli.spec.groups import Modelling, Reading, Running, Sampling, Seeded
+
+_MODEL_RIVALS = (("formula", "target"), ("formula", "features"), ("header", "no_header"))
+
+
+class FitSpec(Seeded, Modelling):
+    rivals = (*_MODEL_RIVALS, ("test", "test_size"))
+
+    weights: str | None = flag(None, "Model", "EXPR", "Precision weights, such as 1/x^2.")
+
+    solver: Literal["exact", "gd"] | None = flag(
+        None, "Solver", "NAME", "exact, or gd for gradient descent. Default: exact."
+    )
+    alpha: v.Rates = flag("auto", "Solver", "RATE|auto", "Learning rate or list. Implies gd.")
+    iterations: v.Whole | None = flag(
+        None, "Solver", "N", "Steps of descent. Default: until it converges."
+    )
+    tolerance: v.Positive = flag(1e-10, "Solver", "GAP", "Relative gap that counts as converged.")
+    init: v.Start = flag("zeros", "Solver", "START", "zeros, ones or a list of coefficients.")
+    batch_size: v.Count | None = flag(None, "Solver", "N", "Rows in each mini-batch.")
+
+    cv: v.Folds = flag(5, "Testing", "K|loo|0", "Folds of cross-validation.")
+    test_size: v.Share | None = flag(None, "Testing", "FRACTION", "Hold out this share of rows.")
+    test: v.Path | None = flag(None, "Testing", "FILE", "Test on this file.", is_path=True)
+    split: Literal["random", "last"] = flag(
+        "random", "Testing", "HOW", "random, or last to keep rows in order."
+    )
+
+    se: Literal["classical", "hc0", "hc1", "hc3", "cluster", "hac"] | None = flag(
+        None, "Inference", "NAME", "classical, hc0, hc1, hc3, cluster or hac. Default: classical."
+    )
+    cluster: str | None = flag(None, "Inference", "COL", "Column of clusters. Implies cluster.")
+    lags: v.Lags | None = flag(None, "Inference", "N", "Lags. Implies hac. Default: from the rows.")
+    level: v.Share = flag(0.95, "Inference", "P", "Confidence level.")
+
+    output: v.Path | None = flag(
+        None, "Output", "MODEL.json", "Save the model; - for stdout.", short="-o", is_path=True
+    )
+    plots: v.Path | None = flag(None, "Output", "DIR", "Draw the plots that suit.", is_path=True)
+    scheduler: str | None = flag(None, "Scale", "ADDRESS", "Run on this Dask cluster.")
+
+    @property
+    def descends(self) -> bool:
+        return self.solver == "gd" or bool(self._descent_flags)
+
+    @property
+    def _descent_flags(self) -> list[str]:
+        return self.given("alpha", "iterations", "tolerance", "init", "batch_size")
+
+    @property
+    def errors(self) -> str:
+        """The kind of standard error."""
+        implied = "cluster" if self.cluster else "classical" if self.lags is None else "hac"
+        return self.se or implied
+
+    @property
+    def chooses_model(self) -> bool:
+        lists = (self.degree or (), self.centers.counts if self.centers else ())
+        return any(len(values) > 1 for values in lists) or any(
+            values == "auto" or len(values) > 1 for values in (self.ridge, self.lasso)
+        )
+
+    @property
+    def chooses_rate(self) -> bool:
+        return self.alpha != "auto" and len(self.alpha) > 1
+
+    def check(self) -> None:
+        super().check()
+        lasso = self.lasso != (0.0,)
+        faults = {
+            "--solver exact takes no learning rate, steps or start. Leave one or the other out.": (
+                self.solver == "exact" and self._descent_flags
+            ),
+            "--lasso has its own solver. Leave out --solver gd and the flags of descent.": (
+                lasso and self.descends
+            ),
+            "--lasso has no leave-one-out formula. Use folds, such as --cv 10.": (
+                lasso and self.cv == "loo"
+            ),
+            "--se cluster needs --cluster COL.": self.errors == "cluster" and not self.cluster,
+            "--cluster goes with --se cluster.": self.cluster and self.errors != "cluster",
+            "--lags goes with --se hac.": self.lags is not None and self.errors != "hac",
+            "--cv loo would split clusters and runs of time. Use folds, such as --cv 10.": (
+                self.cv == "loo" and self.errors in ("cluster", "hac")
+            ),
+            "Choosing among candidates needs cross-validation. Leave out --cv 0.": (
+                self.chooses_model and self.cv == 0
+            ),
+            "Compare learning rates for one model at a time: fix the degree, centres and penalty.": (
+                self.chooses_model and self.chooses_rate
+            ),
+            "--batch-size takes rows in order on one machine. Leave out --scheduler.": (
+                self.batch_size and self.scheduler
+            ),
+        }
+        for message, applies in faults.items():
+            if applies:
+                raise UsageError(message)
+
+
+class PredictSpec(Reading):
+    rivals = (("header", "no_header"),)
+
+    model: v.Path | None = flag(
+        None, "", "MODEL", "A saved model, or - for stdin.", positional=True, is_path=True
+    )
+    data: v.Paths = flag(
+        (), "", "DATA...", "Files, globs, or - for stdin.", positional=True, is_path=True
+    )
+    set: v.Cells = flag(
+        (), "Predicting", "COL=VALUE", "Give every row this value. Repeatable.", repeats=True
+    )
+    interval: Literal["confidence", "prediction"] | None = flag(
+        None, "Predicting", "KIND", "confidence (of the mean) or prediction (of a new row)."
+    )
+    level: v.Share = flag(0.95, "Predicting", "P", "Level of the interval.")
+    strict: bool = flag(False, "Predicting", "", "Fail on a row that cannot be predicted.")
+    keep: v.Names | None = flag(
+        None, "Output", "A,B|none", "Input columns to pass through. Default: all."
+    )
+    format: v.Format | None = flag(
+        None, "Output", "NAME", "table, json, csv or markdown. Default: csv; table on a terminal."
+    )
+    output: v.Path = flag("-", "Output", "FILE", "Where to write.", short="-o", is_path=True)
+
+
+class SimulateSpec(Sampling, Running):
+    rows: v.Count = flag(100, "Truth", "N", "Rows to draw.")
+    output: v.Path = flag("-", "Output", "FILE", "Where to write.", short="-o", is_path=True)
+
+    def check(self) -> None:
+        if self.truth is None:
+            raise UsageError("Give the true function, as in --truth '4 + 6*x'.")
+
+
+class BiasvarSpec(Sampling, Modelling):
+    rivals = _MODEL_RIVALS
+
+    rows: v.Counts | None = flag(
+        None, "Truth", "N", "Rows in a data set, or a list. Default: 25, or all of DATA."
+    )
+    datasets: v.Count = flag(200, "Truth", "N", "Data sets to fit.")
+    plot: v.Path | None = flag(None, "Output", "FILE", "Draw fits and trade-off.", is_path=True)
+
+    def check(self) -> None:
+        super().check()
+        if (self.truth is None) == (not self.data):
+            raise UsageError("Give either --truth EXPR to simulate, or a DATA file to resample.")
+        if self.data and (unused := self.given("noise", "range", "sampling", "endpoint")):
+            raise UsageError(f"{unused[0]} goes with --truth; real data is resampled as it is.")
+        if "auto" in (self.ridge, self.lasso):
+            raise UsageError("biasvar compares the penalties that you list, as in --ridge 0.01,1.")
+        if self.datasets < 2:
+            raise UsageError("A variance needs at least --datasets 2.")
+
+
+PlotKind = Literal[
+    "fit", "predictions", "residuals", "coefficients", "cost", "contour", "steps", "basis"
+]
+
+
+class PlotSpec(Seeded, Reading):
+    rivals = (("header", "no_header"),)
+
+    model: v.Paths = flag((), "", "MODEL...", "Saved models.", positional=True, is_path=True)
+    data: v.Paths = flag((), "Plot", "FILE", "Rows to draw.", is_path=True, repeats=True)
+    kind: PlotKind = flag(
+        "fit",
+        "Plot",
+        "KIND",
+        "fit, predictions, residuals, coefficients, cost, contour, steps or basis.",
+    )
+    panels: bool = flag(False, "Plot", "", "Draw several models side by side.")
+    range: v.Range | None = flag(None, "Plot", "LOW,HIGH", "The x axis.")
+    title: str | None = flag(None, "Plot", "TEXT", "A title above the figure.")
+    seed: v.Seed = flag(0, "Plot", "N", "Seed of the sample drawn from a big file.")
+
+    truth: str | None = flag(None, "Curves", "EXPR", "The true function, drawn dashed.")
+    along: str | None = flag(None, "Curves", "COL", "The feature on the x axis.")
+    level: v.Share = flag(0.95, "Curves", "P", "Level of bands and intervals.")
+    formula: str | None = flag(None, "Curves", "TEXT", "Terms to draw, with no model.", short="-f")
+    coefficients: v.Numbers | None = flag(None, "Curves", "A,B", "Their weights. Default: ones.")
+
+    alpha: v.Positives | None = flag(None, "Descent", "A,B,C", "Rerun descent at these rates.")
+    init: v.Start | None = flag(None, "Descent", "START", "zeros, ones or a list.")
+    steps: v.Count | None = flag(None, "Descent", "N", "Steps to draw.")
+    terms: v.Names | None = flag(None, "Descent", "A,B", "The two axes of a contour plot.")
+
+    output: v.Path | None = flag(
+        None, "Output", "FILE", "A .png, .svg or .pdf file; - for PNG.", short="-o", is_path=True
+    )
+
+    def check(self) -> None:
+        if self.output is None:
+            raise UsageError("Say where the plot goes, as in -o plot.png.")
+        if self.formula is not None and (self.model or self.kind != "basis"):
+            raise UsageError("--formula goes with --kind basis, in place of a model.")
+        if self.formula is None and not self.model:
+            raise UsageError("Give a MODEL saved by fit -o, or --kind basis with --formula.")
+        if self.coefficients and self.formula is None:
+            raise UsageError("--coefficients goes with --formula; a model has its own.")

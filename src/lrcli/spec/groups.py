@@ -1,0 +1,103 @@
+"""Options that several commands share."""
+
+from typing import Literal
+
+from lrcli.errors import UsageError
+from lrcli.spec import values as v
+from lrcli.spec.base import Spec, flag
+
+
+class Running(Spec):
+    threads: v.Threads | None = flag(None, "Scale", "N", "Threads. Default: the cores, up to 6.")
+    quiet: bool = flag(False, "Output", "", "Hide notes and progress; warnings stay.", short="-q")
+
+
+class Seeded(Spec):
+    seed: v.Seed = flag(0, "Testing", "N", "Seed of every random choice.")
+
+
+class Reading(Running):
+    delimiter: v.Delimiter | None = flag(
+        None, "Reading", "CHAR", "Field separator, or tab or space. Default: found from the file."
+    )
+    decimal: Literal[".", ","] | None = flag(
+        None, "Reading", ".|,", "Decimal mark. Default: found from the file."
+    )
+    encoding: v.Encoding = flag("utf-8", "Reading", "NAME", "Text encoding.")
+    skip_rows: v.Whole = flag(0, "Reading", "N", "Lines to skip at the top of each file.")
+    header: bool = flag(False, "Reading", "", "The first row is names, even if they are numbers.")
+    no_header: bool = flag(False, "Reading", "", "The first row is data; columns are V1, V2, ...")
+    na: v.Names = flag((), "Reading", "A,B", "More cell values that mean missing.")
+    sheet: str | None = flag(None, "Reading", "NAME", "Sheet of a workbook, by name or number.")
+    date_format: str | None = flag(None, "Reading", "FORMAT", "Such as %d/%m/%Y.")
+    keep_totals: bool = flag(False, "Reading", "", "Treat a closing totals row as data.")
+
+
+class Modelling(Reading):
+    """Which columns make the model, and through what basis and penalty."""
+
+    data: v.Paths = flag(
+        (), "", "DATA...", "Files, globs, or - for stdin.", positional=True, is_path=True
+    )
+    target: str | None = flag(
+        None, "Model", "EXPR", "What to predict, such as price/1000.", short="-y"
+    )
+    features: v.Names | None = flag(
+        None, "Model", "A,B", "Columns to predict from. Default: the rest.", short="-x"
+    )
+    exclude: v.Names = flag((), "Model", "A,B", "Columns to leave out.")
+    formula: str | None = flag(None, "Model", "TEXT", "Such as 'log(y) ~ a*b + x^2'.", short="-f")
+    no_intercept: bool = flag(False, "Model", "", "Fit through the origin.")
+
+    categorical: v.Names = flag((), "Columns", "A,B", "Read these columns as categories.")
+    ordinal: v.Orders = flag(
+        (), "Columns", "COL=A,B,C", "Code these levels 0, 1, 2. Repeatable.", repeats=True
+    )
+    missing: Literal["drop", "impute", "error"] = flag(
+        "drop", "Columns", "HOW", "Rows with gaps: drop, impute or error."
+    )
+    scale: v.Scale | None = flag(
+        None, "Columns", "HOW", "none, minmax or standard. Default: none; standard for penalties."
+    )
+
+    basis: Literal["poly", "gaussian", "rbf", "sigmoid", "sinc", "fourier", "spline"] | None = flag(
+        None, "Basis", "NAME", "poly, gaussian, rbf, sigmoid, sinc, fourier or spline."
+    )
+    degree: v.Degrees | None = flag(None, "Basis", "N", "Polynomial degree; 1..10 compares them.")
+    centers: v.CenterChoice | None = flag(
+        None, "Basis", "N|[A,B]", "A count, counts to compare, or positions in brackets."
+    )
+    width: v.Positives | None = flag(None, "Basis", "W", "Width. Default: from the spacing.")
+    frequency: v.Positives | None = flag(None, "Basis", "F", "Frequency for sinc or fourier.")
+    harmonics: v.Count | None = flag(None, "Basis", "N", "Pairs of cosine and sine for fourier.")
+    period: v.Positive | None = flag(None, "Basis", "P", "Period for fourier.")
+
+    ridge: v.Strengths = flag((0.0,), "Solver", "L|auto", "Ridge penalty, or a list to compare.")
+    lasso: v.Strengths = flag((0.0,), "Solver", "L|auto", "Lasso penalty, or a list to compare.")
+    min_norm: bool = flag(False, "Solver", "", "Of many exact fits, take the smallest.")
+
+    format: v.Format = flag("table", "Output", "NAME", "table, json, csv or markdown.")
+
+    @property
+    def penalised(self) -> bool:
+        return self.ridge != (0.0,) or self.lasso != (0.0,)
+
+    @property
+    def basis_kind(self) -> str | None:
+        return self.basis or ("poly" if self.degree else None)
+
+    def check(self) -> None:
+        shaping = self.given("centers", "width", "frequency", "harmonics", "period")
+        if shaping and not self.basis:
+            raise UsageError(f"{shaping[0]} needs --basis, such as gaussian, sinc or fourier.")
+
+
+class Sampling(Seeded):
+    """A known truth, and how data is drawn from it."""
+
+    truth: str | None = flag(None, "Truth", "EXPR", "The true function, such as '4 + 6*x'.")
+    noise: v.NotNegative = flag(1.0, "Truth", "SD", "Standard deviation of the noise.")
+    range: v.Range = flag((0.0, 1.0), "Truth", "LOW,HIGH", "Where each input lies.")
+    sampling: Literal["random", "grid"] = flag("random", "Truth", "HOW", "random or grid.")
+    endpoint: bool = flag(False, "Truth", "", "Include the upper end in a grid.")
+    seed: v.Seed = flag(0, "Truth", "N", "Seed of the inputs and the noise.")
