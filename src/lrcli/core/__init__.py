@@ -1,0 +1,1 @@
+"""The mathematics. Arrays in, arrays out: nothing here knows of files, columns or flags."""

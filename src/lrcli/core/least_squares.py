@@ -1,0 +1,154 @@
+"""Exact least squares from cross-products, with dependent columns found in order."""
+
+from functools import cached_property
+
+import numpy as np
+
+from lrcli.core.arrays import Floats, Mask, power_of_two_above
+from lrcli.core.extended import Extended
+
+# A column whose squared residual is under this share of its own is weak: plain precision
+# cannot tell whether it depends on the earlier ones.
+_WEAK = 1e-9
+# A residual under these shares of the columns' working and raw sizes is rounding, not signal.
+# The second allows for files written to fifteen digits.
+_ARITHMETIC_NOISE = 2e-13
+_INPUT_NOISE = 4e-15
+# Plain cross-products keep about ten digits while nothing is inflated more than this.
+_PLAIN_INFLATION = 1e5
+_PLAIN_RSS_SHARE = 1e-6
+_REFINEMENTS = 6
+
+
+class LeastSquares:
+    """The fit of the last column on the others.
+
+    `gram` is (p + 1, p + 1). `offsets` is (p,): the norm that centring took out of each column.
+    """
+
+    def __init__(self, gram: Extended, offsets: Floats) -> None:
+        norms = np.sqrt(np.abs(np.diagonal(gram.high)))
+        self._scale = scale = 1 / power_of_two_above(norms)
+        self._gram = gram.map(lambda part: part * scale * scale[:, None])
+        self._columns = self._gram[:-1, :-1]
+        self._empty = norms[:-1] == 0
+        noise = (_ARITHMETIC_NOISE * norms[:-1] + _INPUT_NOISE * offsets) * scale[:-1]
+        self._whitener, self._null = _orthonormalise(self._columns, noise)
+        self.kept: Mask = np.diagonal(self._whitener) != 0
+        self.rank = int(self.kept.sum())
+        self._solution = self._refined()
+        self.coefficients: Extended = self._solution.map(lambda x: x * scale[:-1] / scale[-1])
+
+    @cached_property
+    def rss(self) -> float:
+        """The residual sum of squares; zero where the arithmetic cannot resolve it."""
+        weights = Extended.of(np.full(len(self._scale), -1.0), self._gram.precise)
+        weights[:-1] = self._solution
+        rss = float((weights[None] @ (self._gram @ weights)).high[0])
+        resolution = (1e-28 if self._gram.precise else 1e-16) * np.abs(weights.high).sum() ** 2
+        return rss / self._scale[-1] / self._scale[-1] if rss > resolution else 0.0
+
+    @cached_property
+    def whitener(self) -> Floats:
+        """F, (p, rank) and triangular, for which ΦF is orthonormal. FFᵀ is (ΦᵀΦ)⁻¹."""
+        factor = self._whitener[:, self.kept]
+        if self._gram.precise:
+            nearly_identity = Extended(factor.T) @ (self._columns @ Extended(factor))
+            factor = factor @ _whiten(nearly_identity.high, np.zeros(self.rank))
+        return factor * self._scale[:-1, None]
+
+    @cached_property
+    def effects(self) -> Floats:
+        """Qᵀy: their squares are what each kept column adds to the explained sum of squares."""
+        factor = Extended(self.whitener.T / self._scale[:-1])
+        return (factor @ self._gram[:-1, -1]).high / self._scale[-1]
+
+    @cached_property
+    def root(self) -> Floats:
+        """[R | Qᵀy], (rank, p + 1): a few rows that have the same fit as all of them."""
+        factor = Extended(self.whitener.T / self._scale[:-1])
+        root = (factor @ self._gram[:-1]).high / self._scale
+        return root * (np.arange(len(self._scale)) >= np.flatnonzero(self.kept)[:, None])
+
+    @cached_property
+    def null_vectors(self) -> Floats:
+        """(p, dropped): for each dropped column, the combination with earlier ones that is zero."""
+        scale = self._scale[:-1]
+        return self._null * scale[:, None] / scale[~self.kept]
+
+    @cached_property
+    def inflation(self) -> float:
+        """The largest variance inflation among the working columns."""
+        return float(np.einsum("ij,ij->i", self._whitener, self._whitener).max(initial=0.0))
+
+    @property
+    def needs_precision(self) -> bool:
+        """Whether plain cross-products lost digits that a precise pass would keep."""
+        return not self._gram.precise and bool(
+            (~self.kept & ~self._empty).any()
+            or self.inflation > _PLAIN_INFLATION
+            or self.rss * self._scale[-1] ** 2 < _PLAIN_RSS_SHARE * self._gram.high[-1, -1]
+        )
+
+    def _refined(self) -> Extended:
+        factor, moments = self._whitener, self._gram[:-1, -1]
+        solution = Extended.of(factor @ (factor.T @ moments.high), self._gram.precise)
+        for _ in range(_REFINEMENTS if self._gram.precise else 1):
+            step = factor.T @ (moments - self._columns @ solution).high
+            solution = solution + Extended(factor @ step)
+            if np.abs(step).max(initial=0.0) < 1e-22:
+                break
+        return solution
+
+
+def _orthonormalise(gram: Extended, noise: Floats) -> tuple[Floats, Floats]:
+    """A triangular F with FᵀGF = I and zeros for dependent columns, and their null vectors.
+
+    Each round replaces the weak columns by their residuals on the earlier ones, whose
+    cross-products a precise Gram matrix gives without another look at the data.
+    """
+    size = len(noise)
+    current = gram.high.copy()
+    mixture = np.eye(size)  # the current columns, in terms of the original ones
+    mixed = False
+    dead = np.diagonal(current) <= noise**2
+    while True:
+        squares = np.diagonal(current).copy()
+        floors = np.maximum(_WEAK * squares, (noise @ np.abs(mixture) if mixed else noise) ** 2)
+        factor = _whiten(current, np.where(dead, np.inf, floors))
+        inflated = np.einsum("i,ij,ij->j", squares, factor, factor) > 1 / _WEAK
+        is_weak = ~dead & ((np.diagonal(factor) == 0) | (inflated & gram.precise))
+        if not is_weak.any():
+            return mixture @ factor if mixed else factor, mixture[:, dead]
+        weak = np.flatnonzero(is_weak)
+        loadings = (factor.T @ current[:, weak]) * (np.arange(size)[:, None] < weak)
+        residuals = mixture[:, weak] - mixture @ (factor @ loadings)
+        mixture[:, weak] = residuals
+        if not gram.precise:
+            return factor, mixture[:, dead | is_weak]
+        mixed = True
+        products = (Extended(mixture.T) @ (gram @ Extended(residuals))).high
+        current[:, weak], current[weak] = products, products.T
+        dead[weak] = current[weak, weak] <= (noise @ np.abs(residuals)) ** 2 * 1.01
+
+
+def _whiten(gram: Floats, floors: Floats) -> Floats:
+    """The inverse Cholesky factor, skipping each column whose pivot is under its floor."""
+    size = len(floors)
+    if size <= 48:
+        try:
+            lower = np.linalg.cholesky(gram)
+            pivots = np.diagonal(lower)
+            if (pivots**2 > floors).all():
+                return np.linalg.inv(lower.T / pivots[:, None]) / pivots
+        except np.linalg.LinAlgError:
+            pass
+        if size == 1:
+            return np.zeros((1, 1))
+    half = size // 2
+    factor = np.zeros((size, size))
+    factor[:half, :half] = first = _whiten(gram[:half, :half], floors[:half])
+    shared = first.T @ gram[:half, half:]
+    factor[half:, half:] = second = _whiten(gram[half:, half:] - shared.T @ shared, floors[half:])
+    factor[:half, half:] = -(first @ shared) @ second
+    return factor

@@ -1,0 +1,193 @@
+"""One regression problem: cross-products in the working basis, and the way back to raw units.
+
+Three sets of coordinates describe the same fit. *Raw* columns are the terms as the user wrote
+them. *Working* columns are built from centred inputs, for accuracy. *Scaled* columns are the raw
+ones as `--scale` leaves them, which is where penalties and descent act.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lrcli.core.arrays import Floats, Ints, Mask
+from lrcli.core.extended import Extended
+from lrcli.core.least_squares import LeastSquares
+
+
+@dataclass(frozen=True)
+class Centring:
+    """Unit triangular maps between raw and working coefficients, less their identity part."""
+
+    rows: Ints  # the few rows that differ from the identity
+    to_raw_rows: Extended  # (len(rows), p)
+    to_working_rows: Floats  # (len(rows), p)
+    input_offsets: Floats  # (p,) what was taken from each plain column
+    target_offset: float
+
+    def to_raw(self, working: Floats) -> Floats:
+        raw = working.copy()
+        raw[self.rows] += self.to_raw_rows.high @ working
+        return raw
+
+    def to_raw_precisely(self, working: Extended) -> Floats:
+        raw = working.map(np.copy)
+        raw[self.rows] += self.to_raw_rows @ working
+        return raw.high
+
+    def to_working(self, raw: Floats) -> Floats:
+        working = raw.copy()
+        working[self.rows] += self.to_working_rows @ raw
+        return working
+
+    def raw_columns(self, working_columns: Floats) -> Floats:
+        """Turn (..., p) values of the working columns into values of the raw ones."""
+        return working_columns + working_columns[..., self.rows] @ self.to_working_rows
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Scaled columns are (raw - shift) / spread. The intercept, if any, is left as it is."""
+
+    shift: Floats
+    spread: Floats
+
+    def to_raw(self, scaled: Floats) -> Floats:
+        raw = (scaled.T / self.spread).T
+        raw[0] -= self.shift @ raw
+        return raw
+
+    def to_scaled(self, raw: Floats) -> Floats:
+        scaled = (raw.T * self.spread).T
+        scaled[0] += self.shift @ raw
+        return scaled
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Coefficients in both bases. Dropped terms are zero in `raw`, and not `active`."""
+
+    working: Floats
+    raw: Floats
+    active: Mask
+
+
+@dataclass(frozen=True)
+class Problem:
+    gram: Extended  # of a column of ones, the terms, and the target
+    rows: int
+    intercept: bool
+    centring: Centring
+    extremes: Floats | None = None  # (2, p) of the raw columns, for min-max scaling
+
+    @property
+    def weight(self) -> float:
+        return float(self.gram.high[0, 0])
+
+    @property
+    def size(self) -> int:
+        return len(self.centring.input_offsets)
+
+    @cached_property
+    def _model_gram(self) -> Extended:
+        return self.gram if self.intercept else self.gram[1:, 1:]
+
+    @cached_property
+    def least_squares(self) -> LeastSquares:
+        offsets = np.abs(self.centring.input_offsets) * np.sqrt(self.weight)
+        return LeastSquares(self._model_gram, offsets)
+
+    @cached_property
+    def exact_working(self) -> Extended:
+        coefficients = self.least_squares.coefficients.map(np.copy)
+        coefficients[:1] += Extended(np.array([self.centring.target_offset]))
+        return coefficients
+
+    @cached_property
+    def exact(self) -> Estimate:
+        working, kept = self.exact_working, self.least_squares.kept
+        raw = self.without_dropped(self.centring.to_raw_precisely(working))
+        return Estimate(working.high, raw, kept)
+
+    @cached_property
+    def dependencies(self) -> Floats:
+        """(p, dropped): each dropped raw column, less its make-up from the kept ones."""
+        null = self.centring.to_raw(self.least_squares.null_vectors)
+        return np.linalg.solve(null[~self.least_squares.kept].T, null.T).T
+
+    def without_dropped(self, raw: Floats) -> Floats:
+        """The same fit, with what centring put on dropped terms moved to the kept ones."""
+        dropped = ~self.least_squares.kept
+        if not raw[dropped].any():
+            return raw
+        moved = raw - self.dependencies @ raw[dropped]
+        moved[dropped] = 0
+        return moved
+
+    def rss(self, working: Floats) -> Floats:
+        """The residual sum of squares for each of k sets of coefficients, (p, k)."""
+        weights = np.vstack([working, np.full(working.shape[1], -1.0)])
+        weights[0] -= self.centring.target_offset
+        exact = Extended(weights)
+        return np.maximum(((self._model_gram @ exact) * exact).T.sum().high, 0)
+
+    @cached_property
+    def _centred_gram(self) -> Floats:
+        sums, gram = self.gram[0], self._model_gram
+        sums = sums if self.intercept else sums[1:]
+        share = sums * Extended(np.array(1 / self.weight))
+        share = share + (sums - share * self.gram[0, 0]) * Extended(np.array(1 / self.weight))
+        return (gram - share[:, None] * sums).high
+
+    def total_squares(self, centred: bool) -> float:
+        """The target's sum of squares, about its mean or about zero."""
+        return max(float((self._centred_gram if centred else self.gram.high)[-1, -1]), 0.0)
+
+    @cached_property
+    def means(self) -> Floats:
+        """Of the raw columns."""
+        working = self.gram.high[0, 0 if self.intercept else 1 : -1] / self.weight
+        return self.centring.raw_columns(working)
+
+    @cached_property
+    def deviations(self) -> Floats:
+        """Standard deviations of the raw columns, over m."""
+        centring, centred = self.centring, self._centred_gram[:-1, :-1].copy()
+        # What rounding leaves of a constant column is not spread.
+        resolution = 1e-26 if self.gram.precise else 1e-13
+        constant = np.diagonal(centred) <= resolution * np.diagonal(self._model_gram.high)[:-1]
+        centred[constant], centred[:, constant] = 0, 0
+        half = centring.raw_columns(centred)
+        squares = np.diagonal(half) + (centring.to_working_rows * half[centring.rows]).sum(axis=0)
+        return np.sqrt(np.maximum(squares, 0) / self.weight)
+
+    def scaling(self, kind: str) -> Scaling:
+        shift, spread = np.zeros(self.size), np.ones(self.size)
+        if kind == "standard":
+            shift, spread = self.means.copy(), self.deviations
+        elif kind == "minmax":
+            assert self.extremes is not None
+            shift, spread = self.extremes[0].copy(), self.extremes[1] - self.extremes[0]
+        # Without an intercept to absorb it, a shift would change the model.
+        shift[: 1 if self.intercept else None] = 0
+        return Scaling(shift, np.where(spread > 0, spread, 1.0))
+
+    def scaled_to_working(self, scaling: Scaling) -> Floats:
+        """The (p, p) matrix that turns scaled coefficients into working ones."""
+        matrix = self.centring.to_working(np.eye(self.size))
+        matrix[0] -= scaling.shift
+        return matrix / scaling.spread
+
+    def scaled_root(self, scaling: Scaling) -> tuple[Floats, Floats]:
+        """R and b for which the cost is J* + ‖Rθ - b‖² / 2 in scaled coefficients."""
+        root = self.least_squares.root / np.sqrt(self.weight)
+        target = root[:, -1] + self.centring.target_offset * root[:, 0]
+        return root[:, :-1] @ self.scaled_to_working(scaling), target
+
+    def smallest(self, scaling: Scaling) -> Estimate:
+        """Of all exact fits, the one whose scaled coefficients have the least norm."""
+        null, working = self.least_squares.null_vectors, self.exact_working.high
+        raw, raw_null = self.centring.to_raw(working), self.centring.to_raw(null)
+        directions, triangle = np.linalg.qr(scaling.to_scaled(raw_null))
+        surplus = np.linalg.solve(triangle, directions.T @ scaling.to_scaled(raw))
+        return Estimate(working - null @ surplus, raw - raw_null @ surplus, np.ones(len(raw), bool))

@@ -1,0 +1,94 @@
+"""The middle of a robust covariance, summed over blocks of scores.
+
+Scores are (rank, n): each row's whitened columns times its residual. With whitened columns the
+bread is the identity, so the meat is the covariance.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lrcli.core.arrays import Floats, Ints, Mask
+
+
+def left_out_residuals(residuals: Floats, leverages: Floats) -> tuple[Floats, Mask]:
+    """Each row's residual under a fit without it, and which rows have one.
+
+    A row of leverage 1 alone decides some coefficient, so nothing can predict it. It gets zero.
+    """
+    defined = leverages < 1 - 1e-10
+    return np.divide(residuals, 1 - leverages, out=np.zeros_like(residuals), where=defined), defined
+
+
+@dataclass
+class SerialMeat:
+    """Bartlett-weighted products of scores up to `lags` apart. No lags gives White's meat."""
+
+    lags: int
+    meat: Floats
+    first: Floats  # the scores at each end, for pairs that straddle two blocks
+    last: Floats
+
+    @staticmethod
+    def of(scores: Floats, lags: int) -> "SerialMeat":
+        tail = scores[:, max(scores.shape[1] - lags, 0) :]
+        return SerialMeat(lags, _bartlett(scores, lags), scores[:, :lags].copy(), tail.copy())
+
+    def merge(self, later: "SerialMeat") -> "SerialMeat":
+        lags = self.lags
+        self.meat = self.meat + later.meat
+        if lags:
+            seam = _bartlett(np.hstack([self.last, later.first]), lags)
+            self.meat += seam - _bartlett(self.last, lags) - _bartlett(later.first, lags)
+            self.first = np.hstack([self.first, later.first])[:, :lags]
+            self.last = np.hstack([self.last, later.last])[:, -lags:]
+        return self
+
+
+def _bartlett(scores: Floats, lags: int) -> Floats:
+    """Two scores j apart share lags + 1 - j moving windows, which is their Bartlett weight."""
+    if not lags:
+        return scores @ scores.T
+    running = np.cumsum(np.pad(scores, ((0, 0), (lags + 1, lags))), axis=1)
+    windows = running[:, lags + 1 :] - running[:, : -lags - 1]
+    return windows @ windows.T / (lags + 1)
+
+
+@dataclass
+class ClusterMeat:
+    """The sum of the scores in each cluster."""
+
+    positions: dict[str, int]
+    sums: Floats  # (at least len(positions), rank)
+
+    @staticmethod
+    def of(scores: Floats, codes: Ints, names: list[str]) -> "ClusterMeat":
+        present = np.flatnonzero(np.bincount(codes, minlength=len(names)))
+        sums: Any = np.column_stack(
+            [np.bincount(codes, row, len(names))[present] for row in scores]
+        )
+        return ClusterMeat({names[code]: at for at, code in enumerate(present.tolist())}, sums)
+
+    def merge(self, other: "ClusterMeat") -> "ClusterMeat":
+        positions = self.positions
+        at = [positions.setdefault(name, len(positions)) for name in other.positions]
+        if len(positions) > len(self.sums):
+            self.sums = np.pad(self.sums, ((0, len(positions) * 3 // 2 - len(self.sums)), (0, 0)))
+        self.sums[at] += other.sums[: len(at)]
+        return self
+
+    @property
+    def meat(self) -> Floats:
+        return self.sums.T @ self.sums
+
+
+def square_root(meat: Floats) -> Floats:
+    """L with LLᵀ = meat, which may be singular."""
+    values, vectors = np.linalg.eigh(meat)
+    return vectors * np.sqrt(np.where(values > 1e-15 * values[-1], values, 0))
+
+
+def usual_lags(rows: int) -> int:
+    """Newey and West's rule of thumb."""
+    return int(4 * (rows / 100) ** (2 / 9))
