@@ -1,0 +1,92 @@
+"""Evaluating expressions on a frame."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from lrcli.core.arrays import Floats
+from lrcli.design.frame import Frame
+from lrcli.errors import DataError
+from lrcli.formula.expression import Expression, Operation, columns_in, parsed
+from lrcli.text import listed, visible
+
+# Cross-products square each value, and double-double products need room above that.
+LARGEST = 1e135
+
+
+def sigmoid(z: Floats) -> Floats:
+    small = np.exp(-np.abs(z))
+    return np.where(z >= 0, 1.0, small) / (1 + small)
+
+
+def sinc(u: Floats) -> Floats:
+    return np.divide(np.sin(u), u, out=np.ones_like(u), where=u != 0)
+
+
+_OPERATIONS: dict[str, Callable[..., Any]] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "^": np.power,
+    "negate": np.negative,
+    "pi": lambda: np.pi,
+    "sigmoid": sigmoid,
+    "sinc": sinc,
+}
+INVERSE_LOGS: dict[str, Callable[[Floats], Floats]] = {
+    "log": np.exp,
+    "log2": np.exp2,
+    "log10": lambda values: 10.0**values,
+    "log1p": np.expm1,
+}
+
+
+def evaluate(text: str, frame: Frame) -> Floats:
+    """A spelled expression's value in each row; NaN or infinite where it is undefined."""
+
+    def value(expression: Expression) -> Any:
+        if isinstance(expression, str):
+            return frame.number(expression)
+        if not isinstance(expression, Operation):
+            return expression
+        operation = _OPERATIONS.get(expression.operator) or getattr(np, expression.operator)
+        return operation(*map(value, expression.operands))
+
+    with np.errstate(all="ignore"):
+        return np.broadcast_to(value(parsed(text)), len(frame))
+
+
+def evaluate_defined(text: str, frame: Frame) -> Floats:
+    values = evaluate(text, frame)
+    check_defined(text, values, columns_in(text), frame)
+    return values
+
+
+def check_defined(label: str, values: Floats, columns: list[str], frame: Frame) -> None:
+    """Refuse the first row in which a value is undefined, or too large to square."""
+    bad = np.flatnonzero(~(np.abs(values) < LARGEST))
+    if not len(bad):
+        return
+    row = int(bad[0])
+    label, cells = visible(label), cell_values(columns, frame, row)
+    if np.isnan(values[row]) or (np.isinf(values[row]) and ("log" in label or "/" in label)):
+        fix = "Remove that row, or use a function that allows it, such as log1p."
+        raise DataError(f"{frame.place(row)}: {label} is undefined for {cells}. {fix}")
+    raise DataError(
+        f"{frame.place(row)}: {label} overflows for {cells}. "
+        "Divide the column by a large number, as in I(x/1e9), or lower the power."
+    )
+
+
+def cell_values(columns: list[str], frame: Frame, row: int) -> str:
+    return listed(f"{name} = {frame.number(name)[row]:.10g}" for name in columns) or "every row"
+
+
+def logged_column(target: str) -> tuple[str, str] | None:
+    """The kind of log and the column, if the target is the log of one column."""
+    match parsed(target):
+        case Operation(operator, (str(column),)) if operator in INVERSE_LOGS:
+            return operator, column
+    return None

@@ -1,0 +1,215 @@
+"""The Design: everything learned about the inputs, and the model's columns that follow from it."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lrcli import limits
+from lrcli.core.arrays import Floats
+from lrcli.core.extended import Extended
+from lrcli.core.matrix import Key
+from lrcli.core.problem import Centring
+from lrcli.design.arithmetic import LARGEST, evaluate
+from lrcli.design.bases import family_of
+from lrcli.design.coding import INTERCEPT, Term, coded, lowered
+from lrcli.design.encoder import ONES, TARGET, Encoder, column_key
+from lrcli.design.frame import Frame, Variable
+from lrcli.design.levels import level_key
+from lrcli.errors import DataError
+from lrcli.formula.expression import column_of, columns_in
+from lrcli.formula.names import backticked
+from lrcli.formula.terms import (
+    Basis,
+    Category,
+    Factor,
+    Product,
+    category_columns,
+    number_columns,
+)
+from lrcli.text import visible
+
+
+class Column(NamedTuple):
+    """One coefficient's column."""
+
+    name: str
+    term: Term
+    levels: tuple[str, ...] = ()
+    parts: tuple[int, ...] = ()
+
+    @property
+    def key(self) -> Key:
+        return column_key(self.term, self.levels, self.parts)
+
+
+@dataclass(frozen=True)
+class Design:
+    target: str
+    weights: str | None
+    intercept: bool
+    terms: tuple[Term, ...]
+    variables: tuple[Variable, ...]
+    centres: dict[str, float]  # taken from each expression before it is multiplied
+
+    @staticmethod
+    def learn(
+        target: str,
+        products: Sequence[Product],
+        intercept: bool,
+        sample: Frame,
+        variables: Sequence[Variable] = (),
+        weights: str | None = None,
+    ) -> "Design":
+        """Place the bases and centre the inputs, from a sample of the training rows."""
+
+        def placed(factor: Factor) -> Factor:
+            if not isinstance(factor, Basis):
+                return factor
+            inputs = np.stack([evaluate(text, sample) for text in factor.inputs])
+            return replace(factor, settings=tuple(family_of(factor).place(inputs).items()))
+
+        terms = coded([tuple(map(placed, product)) for product in products], intercept)
+        expressions = dict.fromkeys([target, *(text for term in terms for text in term.centred)])
+        centres = {text: _round_centre(evaluate(text, sample)) for text in expressions}
+        design = Design(target, weights, intercept, terms, tuple(variables), centres)
+        design.check_size(lambda _: 1)
+        return design
+
+    @property
+    def target_name(self) -> str:
+        return column_of(self.target) or self.target
+
+    @property
+    def formula(self) -> str:
+        terms = ([] if self.intercept else ["0"]) + [str(term) for term in self.terms]
+        return f"{self.target} ~ {' + '.join(terms) or '1'}"
+
+    @cached_property
+    def features(self) -> list[Variable]:
+        """The variables that the terms read, in the table's order."""
+        products = [term.factors for term in self.terms]
+        numbers, categories = set(number_columns(products)), set(category_columns(products))
+        return [
+            variable
+            for variable in self.variables
+            if variable.name in (categories if variable.kind == "category" else numbers)
+        ]
+
+    def variables_of(self, *expressions: str | None) -> list[Variable]:
+        names = set(columns_in(*expressions))
+        return [v for v in self.variables if v.name in names and v.kind != "category"]
+
+    @cached_property
+    def levels(self) -> dict[str, tuple[str, ...]]:
+        return {v.name: v.levels for v in self.features if v.kind == "category"}
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        self.check_size(lambda name: len(self.levels[name]))
+        own = [column for term in self.terms for column in self._columns_of(term)]
+        return [Column("(intercept)", INTERCEPT), *own] if self.intercept else own
+
+    @cached_property
+    def positions(self) -> dict[Key, int]:
+        return {column.key: at for at, column in enumerate(self.columns)}
+
+    @property
+    def gram_keys(self) -> list[Key]:
+        """The columns of a Problem's cross-products."""
+        return [*([] if self.intercept else [ONES]), *self.positions, TARGET]
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return Encoder(self.terms, self.centres)
+
+    @property
+    def target_centre(self) -> float:
+        return self.centres[self.target] if self.intercept else 0.0
+
+    def working_rows(self, frame: Frame) -> Floats:
+        """The dense (n, p) design matrix, in the working basis."""
+        return self.encoder.encode(frame).arranged(self.positions).T
+
+    def check_size(self, level_count: Callable[[str], int]) -> None:
+        sizes = {
+            str(term): math.prod(len(family_of(basis).names()) for basis in term.bases)
+            * math.prod(max(level_count(n) - (n in term.contrasted), 1) for n in term.categories)
+            for term in self.terms
+        }
+        if sum(sizes.values()) > limits.TERMS:
+            largest = max(sizes, key=sizes.__getitem__)
+            raise DataError(
+                f"The model has {sum(sizes.values()):,} terms, past the limit of {limits.TERMS:,}; "
+                f"{visible(largest)[:60]} makes {sizes[largest]:,}. Leave some out with --exclude."
+            )
+
+    @cached_property
+    def centring(self) -> Centring:
+        entries = dict(self._expansions())
+        rows = np.array(sorted({row for row, _ in entries}), dtype=int)
+        places = {row: at for at, row in enumerate(rows.tolist())}
+        high, low = np.zeros((2, len(rows), len(self.columns)))
+        for (row, column), value in entries.items():
+            if abs(value) > LARGEST**2:
+                raise DataError(
+                    f"{visible(self.columns[column].name)} overflows. Divide the column by a "
+                    "large number, as in I(x/1e9), or lower the power."
+                )
+            high[places[row], column] = rounded = float(value)
+            low[places[row], column] = float(value - Fraction(rounded))
+        inverse = -np.linalg.solve(np.eye(len(rows)) + high[:, rows], high)
+        offsets = np.array([self._plain_offset(column.term) for column in self.columns])
+        return Centring(rows, Extended(high, low), inverse, offsets, self.target_centre)
+
+    def _plain_offset(self, term: Term) -> float:
+        is_plain = len(term.factors) == len(term.centred) == 1 and term.powers[0].power == 1
+        return self.centres[term.centred[0]] if is_plain else 0.0
+
+    def _expansions(self) -> Iterator[tuple[tuple[int, int], Fraction]]:
+        """How much of each earlier raw column each working column holds: the binomial theorem."""
+        terms = {frozenset(term.factors): term for term in (INTERCEPT, *self.terms)}
+        for at, column in enumerate(self.columns):
+            for lower, losses in lowered(column.term.factors, column.term.centred):
+                value = Fraction(1)
+                for power, loss in losses:
+                    centre = Fraction(self.centres[power.expression])
+                    value *= math.comb(power.power, loss) * (-centre) ** loss
+                if value:
+                    row = self.positions[column_key(terms[lower], column.levels, column.parts)]
+                    yield (row, at), value
+
+    def _columns_of(self, term: Term) -> Iterator[Column]:
+        """As in R, the first factor varies fastest."""
+        choices: list[Sequence[tuple[str, Any]]] = []
+        for factor in term.factors:
+            if isinstance(factor, Category):
+                levels = self.levels[factor.column][factor.column in term.contrasted :]
+                name = backticked(factor.column)
+                choices.append([(f"{name}={level}", level_key(level)) for level in levels])
+            elif isinstance(factor, Basis):
+                choices.append([(name, at) for at, name in enumerate(family_of(factor).names())])
+            else:
+                choices.append([(str(factor), None)])
+        for backwards in itertools.product(*choices[::-1]):
+            names, picks = zip(*backwards[::-1])
+            picked = dict(zip(term.factors, picks))
+            keys = tuple(picked[Category(name)] for name in term.categories)
+            yield Column(":".join(names), term, keys, tuple(picked[b] for b in term.bases))
+
+
+def _round_centre(values: Floats) -> float:
+    """Near the mean, with few binary digits, so that subtracting it rarely rounds."""
+    values = values[np.abs(values) < LARGEST]
+    if not len(values):
+        return 0.0
+    spread = float(values.std())
+    if values.min() == values.max() or not spread:
+        return float(values[0])
+    step = math.ldexp(1.0, math.frexp(spread)[1] - 4)
+    return round(float(values.mean()) / step) * step
