@@ -1,0 +1,1 @@
+"""Reading cells as numbers, dates and levels, however they are spelt."""

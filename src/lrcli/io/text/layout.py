@@ -1,0 +1,251 @@
+"""Settling a text file's layout, once, from its head."""
+
+import itertools
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+from lrcli.errors import DataError
+from lrcli.io.cells.numbers import MISSING_MARKS
+from lrcli.io.text.records import Dialect, Record, records
+from lrcli.spec.groups import Reading
+from lrcli.text import quoted
+
+_RECORDS_EXAMINED = 150
+_STARTS_LIKE_A_NUMBER = re.compile(r"[-+−(]*(?:[A-Z]{0,2}\$|[€£¥₹])? ?[-+]?[.,]?\d")
+_NUMBER_PARTS = re.compile(r"(?<=\d)[eET](?=[-+]?\d)|[-+−()\d.,:/' $€£¥₹%]")
+_UNIT = re.compile(
+    r"(?:[\[(].*[\])]|[^\d\s]{1,12}(?:-?\d)?(?: ?[^\d\s]{1,8}(?:-?\d)?){0,2}|1/\w+)?"
+)
+_TEXT_COLUMN_UNIT = re.compile(r"(?i)[\[(].*[\])]|-*|units?:?|text|date|[ymdh:/. -]{6,}")
+_SEPARATOR_NAMES = {";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
+
+
+@dataclass(frozen=True)
+class Layout:
+    dialect: Dialect
+    names: tuple[str, ...]  # empty where the header gives none
+    has_header: bool
+    fields: int  # in each row, counting the empty ones after trailing separators
+    lines_before: int  # above the first row of data
+    notes: tuple[str, ...]
+
+
+def find_layout(lines: list[str], reading: Reading, source: str) -> Layout:
+    start = reading.skip_rows
+    delimiter = reading.delimiter
+    if start < len(lines) and (told := re.match(r'(?i)"?sep=([\t -~])\W*$', lines[start])):
+        delimiter, start = delimiter or told[1], start + 1
+    sample = "".join(lines[start : start + 2 * _RECORDS_EXAMINED])
+    marks = [delimiter] if delimiter else [mark for mark in "\t;|, " if mark in sample] or [","]
+    dialects = [
+        Dialect(mark, bool(re.search(re.escape(mark) + ' +"[^"]', sample))) for mark in marks
+    ]
+    if " " in marks:
+        dialects.append(Dialect(" ", wide_gaps=True))
+    guess = max((_Guess(lines, start, dialect, reading) for dialect in dialects), key=_Guess.merit)
+    if not delimiter and not guess.is_table:
+        guess = _Guess(lines, start, Dialect(","), reading)
+    if not guess.rows:
+        raise DataError(
+            f"{source} is empty" + (" after --skip-rows." if reading.skip_rows else ".")
+        )
+    return guess.layout()
+
+
+class _Guess:
+    """The head of a file as one dialect reads it."""
+
+    def __init__(self, lines: list[str], start: int, dialect: Dialect, reading: Reading) -> None:
+        self.dialect, self.reading, self.start = dialect, reading, start
+        filled = (record for record in records(lines, dialect, start) if not record.is_blank)
+        self.rows: list[Record] = []
+        plain = 0
+        for record in filled:
+            self.rows.append(record)
+            plain += not record.is_remark
+            if plain == _RECORDS_EXAMINED:
+                break
+        self.plain = [row for row in self.rows if not row.is_remark]
+        widths = Counter(len(row.cells) for row in self.plain if len(row.cells) > 1)
+        self.fields = widths.most_common(1)[0][0] if widths else 1
+        if self.plain and not self.is_table and 2 * widths.total() < len(self.plain):
+            self.fields = 1
+
+    @cached_property
+    def regularity(self) -> float:
+        """The share of rows with the usual number of fields, from the first such row on."""
+        fitting = (len(row.cells) == self.fields for row in self.plain)
+        below = list(itertools.dropwhile(lambda fits: not fits, fitting))
+        return sum(below) / len(below) if below else 0.0
+
+    @property
+    def is_table(self) -> bool:
+        needs_numbers = self.dialect.aligned  # else any column of phrases would be a table
+        return (
+            self.fields > 1 and self.regularity >= 0.5 and (not needs_numbers or bool(self.shapes))
+        )
+
+    def merit(self) -> tuple[object, ...]:
+        if not self.is_table:
+            return (False,)
+        headed = self.header is not None and self._fits(self.header)
+        covered = sum(len(row.cells) == self.fields for row in self.plain)
+        explains_top = headed or self.header is None
+        return True, explains_top, not self.dialect.aligned, covered, bool(self.shapes)
+
+    @cached_property
+    def body(self) -> list[list[str]]:
+        """Rows low enough in the head to be data."""
+        full = [row.cells for row in self.rows if len(row.cells) == self.fields]
+        return full[len(full) // 2 :][:15]
+
+    @cached_property
+    def shapes(self) -> dict[int, str]:
+        """For each column of numbers or dates, the letters (a unit) that its cells carry."""
+        shapes = {}
+        for at, cells in enumerate(zip(*self.body)):
+            seen = Counter(_shape(cell) for cell in cells if not self._is_gap(cell))
+            shape, count = max(seen.items(), key=lambda s: (s[1], s[0] == ""), default=(None, 0))
+            if shape is not None and 2 * count >= seen.total() and (count > 1 or not shape):
+                shapes[at] = shape
+        return shapes
+
+    def _is_gap(self, cell: str) -> bool:
+        return cell.strip() in MISSING_MARKS or cell.strip() in self.reading.na
+
+    def _values_and_words(self, row: Record) -> tuple[int, int]:
+        """How many of the row's cells, in the columns of numbers, are each."""
+        cells = [(row.cells[at], shape) for at, shape in self.shapes.items() if at < len(row.cells)]
+        found = [_shape(cell) in ("", shape) for cell, shape in cells if not self._is_gap(cell)]
+        return sum(found), len(found) - sum(found)
+
+    def _is_data(self, row: Record) -> bool:
+        values, words = self._values_and_words(row)
+        return (
+            len(row.cells) == self.fields
+            and not row.text.startswith("# ")
+            and not words
+            and 2 * values >= len(self.shapes) > 0
+        )
+
+    def _fits(self, header: Record) -> bool:
+        """Whether it has a name for each field, trailing separators aside."""
+        count = len(header.cells)
+        if count > self.fields:
+            return not "".join(header.cells[self.fields :]).strip()
+        spare = [cell for cells in self.body for cell in cells[count:]]
+        return not "".join(spare).strip() or self._lacks_counter_name(header)
+
+    def _lacks_counter_name(self, header: Record) -> bool:
+        """R's write.table gives its row numbers no name."""
+        firsts = [row.cells[0] for row in self.rows if row.start > header.start]
+        counts = firsts == [str(number + 1) for number in range(len(firsts))]
+        return len(header.cells) + 1 == self.fields > 2 and len(firsts) > 2 and counts
+
+    @cached_property
+    def header(self) -> Record | None:
+        if self.reading.no_header or not self.plain:
+            return None
+        first = next((row for row in self.plain if self._fits(row)), self.plain[0])
+        if self.reading.header:
+            return first
+        if not self.shapes:
+            named = (row for row in self.plain if 2 * _names_in(row) > self.fields)
+            return next(filter(self._fits, named), first)
+        above = list(itertools.takewhile(lambda row: not self._is_data(row), self.rows))
+        worded = [row for row in above if self._values_and_words(row)[1] or row is above[0]]
+        candidates = [row for row in worded if self._fits(row) and not row.is_remark]
+        best = max(candidates, key=self._header_merit, default=None)
+        remark = _uncommented(above[-1], self.dialect) if above else None
+        if best and self._values_and_words(best)[1]:
+            return best
+        if remark and self._fits(remark) and self._values_and_words(remark)[1]:
+            return remark
+        if self._names_are_numbers(first):
+            return first
+        # Names that do not fit the rows are still the header, so that the misfit is reported.
+        return next((row for row in above if not row.is_remark and _names_in(row)), None)
+
+    def _header_merit(self, row: Record) -> tuple[int, int, bool]:
+        """The most names win; a title is set off from what follows by a blank line."""
+        runs_on = any(other.start == row.start + 1 for other in self.rows)
+        return _names_in(row), self._values_and_words(row)[1], runs_on
+
+    def _names_are_numbers(self, row: Record) -> bool:
+        """Years side by side, or the 0, 1, 2 that pandas writes, above other kinds of number."""
+        cells = [row.cells[at].strip() for at in self.shapes if at < len(row.cells)]
+        run = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 5]
+        if len(run) < 2 or run != list(range(run[0], run[0] + len(run))):
+            return False
+        below = [cells[max(self.shapes)].strip() for cells in self.body]
+        if run[0] == 0:
+            return not any(cell.isdecimal() for cell in below)
+        return 1800 <= run[0] <= 2100 and not all(re.fullmatch(r"(19|20)\d\d", c) for c in below)
+
+    def _is_units(self, row: Record) -> bool:
+        if re.fullmatch(r"[-=|:+\s,;]*--[-=|:+\s,;]*", row.text):  # a rule under the header
+            return True
+        values, words = self._values_and_words(row)
+        cells = [unicodedata.normalize("NFKC", cell).strip() for cell in row.cells]
+        patterns = [_UNIT if at in self.shapes else _TEXT_COLUMN_UNIT for at in range(len(cells))]
+        fits = all(
+            p.fullmatch(c) or _TEXT_COLUMN_UNIT.fullmatch(c) for p, c in zip(patterns, cells)
+        )
+        return fits and not values and words > 0 and len(self.shapes) > 1
+
+    def layout(self) -> Layout:
+        header, notes = self.header, []
+        if self.dialect.delimiter in _SEPARATOR_NAMES and not self.reading.delimiter:
+            notes.append(f"Fields are separated by {_SEPARATOR_NAMES[self.dialect.delimiter]}.")
+        if header is None:
+            full = (row for row in self.rows if self._is_data(row) or not row.is_remark)
+            first = next((r for r in full if len(r.cells) == self.fields), self.rows[0])
+            top, end, fields = first.start, first.start, self.fields
+            names = [""] * fields
+            if not self.reading.no_header:
+                notes.append(
+                    "No header found, so the columns are V1, V2, ... (--header forces one)."
+                )
+        else:
+            top = header.start
+            end = top + max(len(re.findall(r"\r\n|\r|\n", header.text)), 1)
+            names = [cell.strip() for cell in header.cells]
+            if self._lacks_counter_name(header):
+                names.insert(0, "")
+            fields = self.fields if self._fits(header) else len(names)
+            below = next((row for row in self.rows if row.start >= end), None)
+            if below and self._is_units(below):
+                end = below.start + 1
+                notes.append(f"Skipped line {end}, a row of units: {quoted(below.text.strip())}.")
+        names = names[:fields]
+        filled = [row.cells for row in self.rows if row.start >= end]
+        while len(names) > 1 and not names[-1] and not any(_has(r, len(names) - 1) for r in filled):
+            names.pop()
+        if top > self.start:
+            lines = f"line {top}" if top == self.start + 1 else f"lines {self.start + 1} to {top}"
+            notes.append(f"Skipped {lines}, above the table (--skip-rows sets this).")
+        return Layout(self.dialect, tuple(names), header is not None, fields, end, tuple(notes))
+
+
+def _shape(cell: str) -> str | None:
+    """What is left of a number or date without its digits and marks; None for other text."""
+    text = unicodedata.normalize("NFKC", cell).strip()
+    return _NUMBER_PARTS.sub("", text) if _STARTS_LIKE_A_NUMBER.match(text) else None
+
+
+def _names_in(row: Record) -> int:
+    return sum(bool(cell.strip()) and _shape(cell) != "" for cell in row.cells)
+
+
+def _has(cells: list[str], position: int) -> bool:
+    return position < len(cells) and bool(cells[position].strip())
+
+
+def _uncommented(row: Record, dialect: Dialect) -> Record | None:
+    """A header written as a comment, as NumPy's savetxt does. A bare # is itself a name."""
+    if not row.is_remark or (row.cells[0] == "#" and not dialect.aligned):
+        return row if row.is_remark else None
+    return row._replace(cells=next(records([row.text[1:]], dialect)).cells)
