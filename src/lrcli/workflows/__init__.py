@@ -1,0 +1,1 @@
+"""What each command does, from a Spec to a result. Nothing here prints."""

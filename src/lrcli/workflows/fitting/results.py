@@ -1,0 +1,43 @@
+"""What fit hands to its report."""
+
+from dataclasses import dataclass
+
+from lrcli.io.table import Table
+from lrcli.model import Model
+from lrcli.notes import Notes
+
+
+@dataclass(frozen=True)
+class TestPrediction:
+    line: int
+    actual: float
+    predicted: float
+    features: dict[str, float | str | None]  # a few, to know the row by
+
+
+@dataclass(frozen=True)
+class TestResult:
+    method: str
+    rmse: float
+    r_squared: float | None
+    predictions: list[TestPrediction]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    label: str
+    cv_mse: float | None
+    cv_se: float | None
+    cost: float | None
+    chosen: bool
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class FitResult:
+    model: Model
+    test: TestResult | None
+    candidates: list[Candidate]
+    notes: Notes
+    target_guess: str | None
+    table: Table

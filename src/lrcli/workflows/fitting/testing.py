@@ -1,0 +1,122 @@
+"""The test figures of a fit: on held-out rows, on another file, or from cross-validation."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import partial
+
+import numpy as np
+
+from lrcli.core.arrays import Floats
+from lrcli.core.inference import r_squared
+from lrcli.design.arithmetic import evaluate
+from lrcli.design.design import Design
+from lrcli.design.frame import Frame, Sample, Variable
+from lrcli.errors import DataError
+from lrcli.io.reader import Request
+from lrcli.model import Model
+from lrcli.notes import Notes
+from lrcli.text import counted, listed
+from lrcli.workflows.fitting.choosing import Contender, Trained
+from lrcli.workflows.fitting.results import TestPrediction, TestResult
+from lrcli.workflows.fitting.summarise import SHOWN_ROWS
+from lrcli.workflows.preparing.new_data import as_spelt_in, open_for
+from lrcli.workflows.preparing.splits import Holdout
+from lrcli.workflows.scoring import Errors, score_frame
+
+_SHOWN_FEATURES = 4
+
+
+def _cell(variable: Variable, frame: Frame, row: int) -> float | str | None:
+    if variable.has_levels:
+        levels = frame.categories[variable.name]
+        return levels.spellings[levels.codes[row]] if levels.codes[row] >= 0 else None
+    value = float(frame.number(variable.name)[row])
+    return str(date(1970, 1, 1) + timedelta(value // 1)) if variable.kind == "date" else value
+
+
+def _listed_predictions(design: Design, frame: Frame, predicted: Floats) -> list[TestPrediction]:
+    actual = evaluate(design.target, frame)
+    return [
+        TestPrediction(
+            int(frame.lines[row]),
+            float(actual[row]),
+            float(predicted[row]),
+            {v.name: _cell(v, frame, row) for v in design.features[:_SHOWN_FEATURES]},
+        )
+        for row in np.flatnonzero(np.isfinite(predicted)).tolist()
+    ]
+
+
+def cross_validated(chosen: Contender, trained: Trained, notes: Notes) -> TestResult | None:
+    score, problem, folded = chosen.score, chosen.problem, trained.folded
+    if score is None:
+        return None
+    if score.unpredictable:
+        notes.add(f"Leave-one-out skipped {counted(score.unpredictable, 'row')} of leverage 1.")
+    folds = f"{len(folded.folds)}-fold {trained.training.folds.description}"
+    return TestResult(
+        "leave-one-out cross-validation" if trained.spec.cv == "loo" else folds,
+        float(np.sqrt(score.mse)),
+        r_squared(score.mse * problem.weight, problem.total_squares(centred=True)),
+        _listed_predictions(chosen.design, folded.first_rows.frame, score.first_predictions),
+    )
+
+
+@dataclass
+class _Tested:
+    errors: Errors
+    first: Sample
+    offered: int
+    obstacles: Counter[str]
+
+    def merge(self, later: "_Tested") -> "_Tested":
+        return _Tested(
+            self.errors.merge(later.errors),
+            self.first.merge(later.first),
+            self.offered + later.offered,
+            self.obstacles + later.obstacles,
+        )
+
+
+def _test_block(
+    model: Model, variables: Sequence[Variable], holdout: Holdout | None, frame: Frame
+) -> _Tested:
+    ranks = holdout.ranks(frame.row_numbers) if holdout else frame.row_numbers
+    if holdout:
+        frame, ranks = frame.where(ranks < holdout.size), ranks[ranks < holdout.size]
+    scored = score_frame(model, frame, variables, with_variances=False)
+    expression = model.design.weights
+    errors, counts = Errors.of(
+        model, scored, evaluate(expression, scored.frame) if expression else None
+    )
+    first = Sample.of(scored.frame.where(counts), ranks[counts], SHOWN_ROWS)
+    obstacles = Counter(remark.kind for remark in scored.remarks if remark.blocks)
+    if (np.isfinite(scored.predictions) & ~counts).any():
+        obstacles["no usable target" + (" or weight" if expression else "")] += 1
+    return _Tested(errors, first, len(frame), obstacles)
+
+
+def held_out(model: Model, trained: Trained, notes: Notes) -> tuple[TestResult, int]:
+    """The figures on rows that the fit never saw, and how many of those rows counted."""
+    spec, table, holdout = trained.spec, trained.table, trained.training.holdout
+    variables: Sequence[Variable] = model.design.variables
+    if spec.test:
+        table = open_for(model, [spec.test], spec)
+        variables = as_spelt_in(table, variables, trained.passes)
+    function = partial(_test_block, model, variables, holdout)
+    found = trained.passes.reduce(table, Request(variables), function, "Testing")
+    reasons = listed(found.obstacles) if found else ""
+    if found is None or not found.errors.rows:
+        raise DataError(f"None of the test rows can be scored: {reasons or 'there are none'}.")
+    if lost := found.offered - found.errors.rows:
+        notes.add(f"Left {counted(lost, 'test row')} out of the test figures: {reasons}.")
+    frame = found.first.frame
+    predicted = model.design.working_rows(frame) @ model.working
+    which = "last" if holdout and holdout.takes_last else "random"
+    method = f"{which} {100 * spec.test_size:.4g}% held out" if spec.test_size else table.name
+    predictions = _listed_predictions(model.design, frame, predicted)
+    return TestResult(
+        method, found.errors.rmse, found.errors.r_squared, predictions
+    ), found.errors.rows

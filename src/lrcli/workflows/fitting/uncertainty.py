@@ -1,0 +1,109 @@
+"""The covariance of the coefficients: classical from the summary, robust from one more pass."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lrcli.core.inference import wald_f
+from lrcli.core.sandwich import ClusterMeat, SerialMeat, left_out_residuals, square_root, usual_lags
+from lrcli.design.frame import Frame
+from lrcli.errors import DataError
+from lrcli.model import Uncertainty
+from lrcli.notes import Notes
+from lrcli.text import counted, quoted
+from lrcli.workflows.fitting.choosing import Contender, Trained
+from lrcli.workflows.fitting.validation import Smoother
+from lrcli.workflows.passes import merged
+from lrcli.workflows.preparing.training import Rows, Training
+
+_FEW_CLUSTERS = 20
+
+
+@dataclass(frozen=True)
+class Inference:
+    uncertainty: Uncertainty
+    f: float | None
+    description: str
+
+
+@dataclass
+class _Scores:
+    meat: Any  # a SerialMeat or a ClusterMeat
+    full_leverage: int
+
+    def merge(self, later: "_Scores") -> "_Scores":
+        return _Scores(self.meat.merge(later.meat), self.full_leverage + later.full_leverage)
+
+
+@dataclass(frozen=True)
+class _Sandwich:
+    training: Training
+    smoother: Smoother
+    kind: str
+    lags: int
+    cluster: str | None
+
+    def of_block(self, block: Frame) -> _Scores | None:
+        rows = self.training.rows(block)
+        parts = rows.frame.slices(len(self.smoother.working))
+        return merged(self._of_rows(rows.take(part)) for part in parts)
+
+    def _of_rows(self, rows: Rows) -> _Scores:
+        scores, residuals = self.smoother.whitened(rows)
+        left_out, defined = left_out_residuals(residuals, np.einsum("ij,ij->j", scores, scores))
+        scores *= left_out if self.kind == "hc3" else residuals
+        full_leverage = len(defined) - int(np.count_nonzero(defined))
+        if self.cluster is None:
+            return _Scores(SerialMeat.of(scores, self.lags), full_leverage)
+        clusters = rows.frame.categories[self.cluster].by_key()
+        return _Scores(ClusterMeat.of(scores, *clusters), full_leverage)
+
+
+def infer(
+    chosen: Contender, trained: Trained, cluster: str | None, notes: Notes
+) -> Inference | None:
+    """None if the fit leaves no residual degrees of freedom."""
+    problem, kind = chosen.problem, trained.spec.errors
+    solution, rows = problem.least_squares, problem.rows
+    df = rows - solution.rank
+    if df == 0:
+        notes.add("The fit has as many coefficients as rows, so it has no standard errors.")
+        return None
+    effects, variance = solution.effects[problem.intercept :], solution.rss / df
+    if not variance:
+        notes.add("The fit is exact to rounding, so it has no t or p values.")
+    if kind == "classical" or not variance:
+        f = (
+            float(effects @ effects / len(effects) / variance)
+            if variance and len(effects)
+            else None
+        )
+        return Inference(Uncertainty(solution.whitener * np.sqrt(variance), df), f, kind)
+
+    lags = usual_lags(rows) if trained.spec.lags is None else trained.spec.lags
+    lags = lags if kind == "hac" else 0
+    smoother = Smoother(chosen.design, problem.exact.working, solution.whitener)
+    sandwich = _Sandwich(trained.training, smoother, kind, lags, cluster)
+    request = trained.training.request
+    scores = trained.passes.reduce(trained.table, request, sandwich.of_block, "Robust errors")
+    assert scores is not None
+    correction, description = rows / df if kind == "hc1" else 1.0, kind.upper()
+    if kind == "hac":
+        description = f"HAC, {counted(lags, 'lag')}"
+    elif cluster is not None:
+        groups = len(scores.meat.positions)
+        if groups < 2:
+            raise DataError(f"--cluster needs two clusters or more, but {quoted(cluster)} has one.")
+        if groups < _FEW_CLUSTERS:
+            notes.add(f"With only {groups} clusters, clustered errors tend to be too small.")
+        correction, df = groups / (groups - 1) * (rows - 1) / df, groups - 1
+        description = f"clustered by {cluster}, {groups:,} clusters"
+    if scores.full_leverage:
+        notes.add(
+            f"{counted(scores.full_leverage, 'row')} of leverage 1 added nothing to the robust "
+            "errors, so those of the terms that such rows alone decide are too small."
+        )
+    root = square_root(scores.meat.meat * correction)
+    f = wald_f(effects, root[problem.intercept :]) if len(effects) else None
+    return Inference(Uncertainty(solution.whitener @ root, df), f, description)

@@ -1,0 +1,140 @@
+"""Cross-validation: k folds from the summary alone, and leave-one-out from one more pass."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from lrcli.core.arrays import Floats, Mask
+from lrcli.core.penalties import Penalty
+from lrcli.core.problem import Problem
+from lrcli.core.sandwich import left_out_residuals
+from lrcli.design.arithmetic import evaluate
+from lrcli.design.design import Design
+from lrcli.design.frame import Frame
+from lrcli.io.table import Table
+from lrcli.workflows.fitting.summarise import Folded
+from lrcli.workflows.passes import Passes, Sums, merged
+from lrcli.workflows.preparing.training import Rows, Training
+from lrcli.workflows.solve import Solver
+
+
+@dataclass(frozen=True)
+class Score:
+    mse: float
+    standard_error: float
+    first_predictions: Floats  # of the first training rows, each by a fit without it
+    unpredictable: int = 0
+
+
+Fitter = Callable[[Problem], Sequence[Floats | None]]  # working coefficients for each candidate
+
+
+def k_fold(
+    folded: Folded, training: Training, design: Design, fitter: Fitter
+) -> list[Score | None]:
+    """None for a candidate that some fold cannot fit."""
+    folds, first = folded.folds, folded.first_rows
+    first_folds = training.folds.of(first.frame, first.ranks.astype(int))
+    first_rows = design.working_rows(first.frame)
+    errors, weights, predictions = [], [], 0.0
+    for fold in folds:
+        fits = fitter(folded.problem(design, [other for other in folds if other != fold]))
+        unfitted = np.full(len(design.columns), np.nan)
+        working = np.column_stack([unfitted if fit is None else fit for fit in fits])
+        held_out = folded.problem(design, [fold])
+        is_fitted = np.isfinite(working).all(axis=0)
+        errors.append(np.where(is_fitted, held_out.rss(np.nan_to_num(working)), np.nan))
+        weights.append(held_out.weight)
+        predictions += first_rows @ working * (first_folds == fold)[:, None]
+    by_fold = np.array(errors) / np.array(weights)[:, None]
+    pooled = np.sum(errors, axis=0) / sum(weights)
+    spreads = by_fold.std(axis=0, ddof=1) / np.sqrt(len(folds))
+    return [
+        Score(float(mse), float(spread), first) if np.isfinite(mse + spread) else None
+        for mse, spread, first in zip(pooled, spreads, np.transpose(predictions))
+    ]
+
+
+@dataclass(frozen=True)
+class Smoother:
+    """A fit that is linear in y: its coefficients, and B with leverage w‖Bᵀφ‖²."""
+
+    design: Design
+    working: Floats
+    factor: Floats
+
+    @staticmethod
+    def each(
+        design: Design, problem: Problem, solver: Solver, penalties: Sequence[Penalty]
+    ) -> list["Smoother"]:
+        if any(penalties):
+            penalised = solver.penalised(problem)
+            to_working = problem.scaled_to_working(solver.scaling(problem)) / np.sqrt(
+                problem.weight
+            )
+        return [
+            Smoother(
+                design,
+                estimate.working,
+                to_working @ penalised.smoother(penalty.ridge)
+                if penalty
+                else problem.least_squares.whitener,
+            )
+            for penalty, estimate in zip(penalties, solver.estimates(problem, penalties))
+        ]
+
+    def whitened(self, rows: Rows) -> tuple[Floats, Floats]:
+        """The rows' Bᵀφ, (k, n), and residuals, both times the root of the weight."""
+        design = self.design
+        matrix = design.encoder.encode(rows.frame)
+        columns = matrix.combined(design.positions, self.factor)
+        fitted = matrix.combined(design.positions, self.working)
+        residuals = evaluate(design.target, rows.frame) - fitted
+        if rows.weights is None:
+            return columns, residuals
+        return columns * np.sqrt(rows.weights), residuals * np.sqrt(rows.weights)
+
+    def left_out(self, rows: Rows) -> tuple[Floats, Mask]:
+        columns, residuals = self.whitened(rows)
+        return left_out_residuals(residuals, np.einsum("ij,ij->j", columns, columns))
+
+
+def _left_out_sums(smoothers: Sequence[Smoother], rows: Rows) -> Sums:
+    sums = []
+    for smoother in smoothers:
+        residuals, defined = smoother.left_out(rows)
+        squares = residuals**2
+        sums.append(
+            [defined.sum(), rows.weights_or_ones @ defined, squares.sum(), squares @ squares]
+        )
+    return Sums(np.array(sums))
+
+
+def _left_out_block(training: Training, smoothers: Sequence[Smoother], block: Frame) -> Sums | None:
+    rows = training.rows(block)
+    parts = rows.frame.slices(2 * max(len(smoother.working) for smoother in smoothers))
+    return merged(_left_out_sums(smoothers, rows.take(part)) for part in parts)
+
+
+def leave_one_out(
+    folded: Folded, training: Training, smoothers: Sequence[Smoother], table: Table, passes: Passes
+) -> list[Score | None]:
+    function = partial(_left_out_block, training, smoothers)
+    found = passes.reduce(table, training.request, function, "Leaving one out")
+    assert found is not None
+    frame, rows = folded.first_rows.frame, int(folded.sizes.sum())
+    weights = None if training.weights is None else evaluate(training.weights, frame)
+    first = Rows(frame, frame.lines, weights)
+    scores: list[Score | None] = []
+    for smoother, (count, weight, squares, fourths) in zip(smoothers, found.values):
+        if 2 * count <= rows or not np.isfinite(fourths):
+            scores.append(None)
+            continue
+        residuals, defined = smoother.left_out(first)
+        actual = evaluate(smoother.design.target, frame)
+        predictions = np.where(defined, actual - residuals / np.sqrt(first.weights_or_ones), np.nan)
+        spread = np.sqrt(max(fourths - squares**2 / count, 0) * count / max(count - 1, 1)) / weight
+        scores.append(Score(float(squares / weight), float(spread), predictions, rows - int(count)))
+    return scores

@@ -1,0 +1,145 @@
+"""The numbers that plots draw: a sample of rows, and a model's curves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from lrcli.core.arrays import Floats, hashed
+from lrcli.design.arithmetic import evaluate
+from lrcli.design.bases import SETTINGS
+from lrcli.design.design import Design
+from lrcli.design.frame import Frame, Sample, Variable
+from lrcli.design.levels import Levels
+from lrcli.errors import DataError, UsageError
+from lrcli.formula.names import ColumnNames
+from lrcli.formula.parser import Vocabulary, parse_terms
+from lrcli.formula.terms import category_columns, number_columns
+from lrcli.io.reader import Request
+from lrcli.io.table import Table
+from lrcli.model import Model
+from lrcli.text import listed, quoted
+from lrcli.workflows.passes import Passes
+from lrcli.workflows.preparing.new_data import as_spelt_in
+from lrcli.workflows.scoring import Errors, score_frame
+
+SAMPLE_ROWS = 5000
+CURVE_POINTS = 600
+
+
+@dataclass(frozen=True)
+class Points:
+    """Rows that have both a target and a prediction."""
+
+    frame: Frame
+    actual: Floats
+    predicted: Floats
+    weights: Floats
+    sampled_from: int | None  # the table's rows, if these are only some
+
+
+@dataclass(frozen=True)
+class Subject:
+    label: str
+    model: Model
+    points: Points | None = None
+
+
+@dataclass
+class _Drawn:
+    sample: Sample
+    rows: int
+
+    def merge(self, later: "_Drawn") -> "_Drawn":
+        return _Drawn(self.sample.merge(later.sample), self.rows + later.rows)
+
+
+def _draw_rows(seed: int, frame: Frame) -> _Drawn:
+    return _Drawn(Sample.of(frame, hashed(frame.row_numbers, seed), SAMPLE_ROWS), len(frame))
+
+
+def sample_points(models: Sequence[Model], table: Table, passes: Passes, seed: int) -> list[Points]:
+    """For each model, the same bounded sample of the table. Models that read alike share a pass."""
+    drawn: dict[object, _Drawn | None] = {}
+    points = []
+    for model in models:
+        variables = as_spelt_in(table, model.design.variables, passes)
+        key = tuple((variable.name, variable.kind) for variable in variables)
+        if key not in drawn:
+            drawn[key] = passes.reduce(
+                table, Request(variables), partial(_draw_rows, seed), "Sampling"
+            )
+        found = drawn[key]
+        if found is None:
+            raise DataError(f"{table.name} has no rows of data.")
+        frame = found.sample.frame
+        scored = score_frame(model, frame.take(np.argsort(frame.lines)), variables, False)
+        weights = evaluate(model.design.weights or "1", scored.frame)
+        usable = Errors.of(model, scored, weights)[1]
+        if not usable.any():
+            raise DataError(f"No row of {table.name} has both a target and a prediction to draw.")
+        frame = scored.frame.where(usable)
+        total = found.rows if found.rows > SAMPLE_ROWS else None
+        actual = evaluate(model.design.target, frame)
+        points.append(Points(frame, actual, scored.predictions[usable], weights[usable], total))
+    return points
+
+
+def axis_variable(design: Design, along: str | None) -> Variable | None:
+    """The feature on the x axis: the one asked for, else the first that is a number."""
+    numeric = {
+        variable.name: variable for variable in design.features if variable.kind != "category"
+    }
+    if along is None or not numeric:
+        return next(iter(numeric.values()), None)
+    names = ColumnNames(list(numeric), "The model")
+    if along not in names:
+        raise UsageError(
+            f"--along cannot be {quoted(along)}. The numeric features are {listed(numeric, 20)}."
+        )
+    return numeric[names.resolve(along)]
+
+
+def typical_rows(design: Design, along: str, x: Floats) -> Frame:
+    """Rows in which one feature varies, and the others are at their mean or commonest level."""
+    numbers = {v.name: np.full(len(x), v.mean) for v in design.features if v.kind != "category"}
+    frame = Frame.of(numbers | {along: x}, len(x))
+    zeros = np.zeros(len(x), int)
+    levels = {v.name: Levels(zeros, [v.commonest]) for v in design.features if v.kind == "category"}
+    return replace(frame, categories=levels)
+
+
+def design_for_formula(formula: str, bounds: Sequence[float]) -> Design:
+    """Terms of one variable, with their bases spread over a range and not over data."""
+    products, intercept = parse_terms(formula, Vocabulary(None, SETTINGS))
+    names = number_columns(products)
+    if len(names) != 1 or category_columns(products):
+        raise UsageError("A basis is drawn along one variable, as in 'gaussian(x, centers=5)'.")
+    frame = Frame.of({names[0]: np.linspace(bounds[0], bounds[1], 1001)}, 1001)
+    variable = Variable(names[0], "number", low=bounds[0], high=bounds[1])
+    return Design.learn("0", products, intercept, frame, [variable])
+
+
+@dataclass(frozen=True)
+class Influence:
+    """Diagnostics of each point, among the points drawn."""
+
+    residuals: Floats
+    standardised: Floats  # NaN where the leverage is 1
+    leverages: Floats
+    rank: int
+
+    @staticmethod
+    def of(model: Model, points: Points) -> "Influence":
+        roots = np.sqrt(points.weights)
+        active = [coefficient.estimate is not None for coefficient in model.coefficients]
+        rows = model.design.working_rows(points.frame)[:, active] * roots[:, None]
+        norms = np.linalg.norm(rows, axis=0)
+        basis, values, _ = np.linalg.svd(rows / np.where(norms > 0, norms, 1), full_matrices=False)
+        basis = basis[:, values > 1e-13 * values[0]]
+        leverages, residuals = (basis**2).sum(axis=1), (points.actual - points.predicted) * roots
+        spread = (model.fit.residual_sd or np.nan) * np.sqrt(
+            np.where(leverages < 1 - 1e-9, 1 - leverages, np.nan)
+        )
+        return Influence(residuals, residuals / spread, leverages, basis.shape[1])

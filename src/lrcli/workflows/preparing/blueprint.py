@@ -1,0 +1,195 @@
+"""From the Spec and the table's head to a target, candidate terms, and the columns to read."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from lrcli.design.bases import SETTINGS
+from lrcli.design.frame import Variable
+from lrcli.design.levels import level_key
+from lrcli.errors import DataError, UsageError
+from lrcli.formula.expression import column_of, columns_in, parse_expression, spelled
+from lrcli.formula.names import backticked
+from lrcli.formula.parser import Vocabulary, parse_target, parse_terms
+from lrcli.formula.terms import (
+    Category,
+    Factor,
+    Power,
+    Product,
+    category_columns,
+    check_term_count,
+    distinct,
+    number_columns,
+)
+from lrcli.io.cells.profile import counts_rows
+from lrcli.io.table import Table
+from lrcli.notes import Notes
+from lrcli.spec.groups import Modelling
+from lrcli.text import listed, quoted, visible
+from lrcli.workflows.passes import Passes
+from lrcli.workflows.preparing.basis_flags import expanded
+from lrcli.workflows.preparing.column_types import look_ahead, note_spellings, numeric_variable
+
+_COUNTER_NAMES = re.compile(r"(?i)|id|index|rownames|row_?(id|number)?|unnamed: 0")
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    target: str
+    target_guess: str | None  # how the target was guessed, if it was
+    weights: str | None
+    cluster: str | None
+    intercept: bool
+    candidates: dict[str, list[Product]]  # by label
+    variables: tuple[Variable, ...]
+
+    @property
+    def products(self) -> list[Product]:
+        return distinct(product for products in self.candidates.values() for product in products)
+
+
+class Drafter:
+    def __init__(self, spec: Modelling, table: Table, passes: Passes, notes: Notes) -> None:
+        self.spec, self.table, self.passes, self.notes = spec, table, passes, notes
+        self.columns = columns = table.columns
+        self.categorical = {columns.resolve(name) for name in spec.categorical}
+        self.ordinal = {columns.resolve(name): levels for name, levels in spec.ordinal}
+        self.excluded = {
+            columns.names[at]
+            for name in spec.exclude
+            for at in columns.matches(name) or [columns.position(name)]
+        }
+        self.left_out: dict[str, str] = {}
+
+    def draft(self, weights: str | None = None, cluster: str | None = None) -> Blueprint:
+        spec, table = self.spec, self.table
+        if table.is_all_head and not any(len(source.head[0]) for source in table.head_sources):
+            raise DataError(f"{table.name} has no rows of data.")
+        weights = None if weights is None else spelled(parse_expression(weights, self.columns))
+        cluster = cluster and self.columns.resolve(cluster)
+        taken = {*columns_in(weights), *([cluster] if cluster else [])}
+        target, guess = self._target(taken)
+        if guess:
+            self.notes.warn(guess)
+        taken.update(columns_in(target))
+        products, intercept = self._terms(taken)
+        candidates = expanded(products, spec)
+        if not intercept and not all(candidates.values()):
+            raise UsageError("The model has no terms and no intercept. Name features with -x.")
+        numbers = columns_in(target, weights) + number_columns(products)
+        categories = category_columns(products) + ([cluster] if cluster else [])
+        variables = [self._numeric(name) for name in dict.fromkeys(numbers)]
+        variables += [Variable(name, "category") for name in dict.fromkeys(categories)]
+        variables.sort(key=lambda variable: self.columns.position(variable.name))
+        if spec.missing == "impute":
+            variables = [replace(v, imputed=v.name not in taken) for v in variables]
+        self._note_left_out({variable.name for variable in variables})
+        note_spellings(table, variables, self.notes)
+        return Blueprint(target, guess, weights, cluster, intercept, candidates, tuple(variables))
+
+    def _target(self, taken: set[str]) -> tuple[str, str | None]:
+        spec, columns = self.spec, self.columns
+        if spec.formula is not None:
+            return parse_target(spec.formula, columns), None
+        if spec.target is not None:
+            return spelled(parse_expression(spec.target, columns)), None
+        named = {columns.names[at] for name in spec.features or () for at in columns.matches(name)}
+        unavailable = taken | named | self.excluded | self.categorical
+        for name in ("y", "target"):
+            if name in columns and columns.resolve(name) not in unavailable:
+                return backticked(columns.resolve(name)), None
+        pair = columns.names[1:] if len(columns.names) == 2 else []
+        for reason, names in (
+            ("second of two columns", pair),
+            ("first numeric column", columns.names),
+        ):
+            for name in names:
+                is_free = name not in unavailable and not self._is_counter(name)
+                if is_free and self.table.profile(name).kind == "number":
+                    guess = f"Target: {visible(name)}, guessed as the {reason}; -y picks another."
+                    return backticked(name), guess
+        raise DataError(
+            f"{self.table.name} has no numeric column to predict among {listed(columns.names, 12)}. "
+            "Name the target with -y, or check --delimiter."
+        )
+
+    def _terms(self, taken: set[str]) -> tuple[list[Product], bool]:
+        spec = self.spec
+        vocabulary = Vocabulary(self.columns, SETTINGS, lambda: self._default_features(taken))
+        if spec.formula is not None or spec.features is None:
+            products, intercept = parse_terms(spec.formula or ".", vocabulary)
+        else:
+            products, intercept = [], True
+            for item in spec.features:
+                if item in self.columns or not re.search(r"[(^*:]", item):
+                    products.append((Power(backticked(self.columns.resolve(item)), 1),))
+                else:
+                    products += parse_terms(item, vocabulary)[0]
+        check_term_count(len(products), "This model", "Name fewer features with -x.")
+        products = [p for p in products if self.excluded.isdisjoint(_columns_of(p))]
+        look_ahead(self.table, [*taken, *number_columns(products)], self.passes)
+        typed = distinct(tuple(dict.fromkeys(map(self._typed, product))) for product in products)
+        return typed, intercept and not spec.no_intercept
+
+    def _default_features(self, taken: set[str]) -> list[str]:
+        names = [name for name in self.columns.names if name not in taken | self.excluded]
+        check_term_count(len(names), self.table.name, "Name the features with -x.")
+        look_ahead(self.table, names, self.passes)
+        for name in names:
+            profile = self.table.profile(name)
+            if name in self.categorical or name in self.ordinal:
+                continue
+            if profile.kind == "empty":
+                self.left_out[name] = "Left out as empty"
+            elif self._is_counter(name):
+                self.left_out[name] = "Left out as a row counter (-x keeps it)"
+            elif profile.is_label:
+                self.left_out[name] = (
+                    "Left out as labels, mostly distinct (--categorical keeps them)"
+                )
+        return [name for name in names if name not in self.left_out]
+
+    def _is_counter(self, name: str) -> bool:
+        source, at = self.table.head_sources[0], self.columns.position(name)
+        given = source.given_names[at]
+        if not source.has_header or not _COUNTER_NAMES.fullmatch(given):
+            return False
+        return counts_rows(source.head[at], must_rise=given.lower() in ("index", "row"))
+
+    def _typed(self, factor: Factor) -> Factor:
+        """A bare column of text is a category."""
+        if not isinstance(factor, Power) or factor.power > 1 or factor.label:
+            return factor
+        name = column_of(factor.expression)
+        if name is None or name in self.ordinal:
+            return factor
+        is_text = name in self.categorical or self.table.profile(name).kind in ("text", "codes")
+        return Category(name) if is_text else factor
+
+    def _numeric(self, name: str) -> Variable:
+        if name in self.ordinal:
+            levels = self.ordinal[name]
+            if len(set(map(level_key, levels))) < max(len(levels), 2):
+                raise UsageError(f"--ordinal {visible(name)} needs two or more different levels.")
+            return Variable(name, "ordinal", levels=levels)
+        profile = self.table.profile(name)
+        if profile.kind == "empty":
+            raise DataError(f"{self.table.name}: column {quoted(name)} has no values.")
+        if profile.kind == "text":
+            raise DataError(
+                f"{self.table.name}: column {quoted(name)} holds text, such as "
+                f"{quoted(profile.example)}, where numbers are needed. To code its levels 0, 1, 2, "
+                f"give --ordinal {visible(name)}=A,B,C."
+            )
+        return numeric_variable(self.table, name)
+
+    def _note_left_out(self, used: set[str]) -> None:
+        groups = defaultdict(list)
+        for name, reason in self.left_out.items():
+            if name not in used:
+                groups[reason].append(name)
+        self.notes.add(*(f"{reason}: {listed(names)}." for reason, names in groups.items()))
+
+
+def _columns_of(product: Product) -> list[str]:
+    return number_columns([product]) + category_columns([product])

@@ -1,0 +1,151 @@
+"""The receipt of a fit: what happened to the rows and columns, and the flag that changes it."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from lrcli.core.problem import Problem
+from lrcli.design.arithmetic import evaluate
+from lrcli.design.design import Design
+from lrcli.design.frame import Frame
+from lrcli.design.levels import is_numeral, level_key, spellings_by_level
+from lrcli.errors import DataError
+from lrcli.formula.expression import column_of, columns_in
+from lrcli.io.table import Table
+from lrcli.io.text.totals import TOTAL_LABEL
+from lrcli.notes import Notes
+from lrcli.spec.groups import Modelling
+from lrcli.text import counted, listed, quoted, visible
+from lrcli.workflows.preparing.tally import Tally
+
+_MISSING_WORDS = ("na", "n/a", "nan", "null", "none", "?", "#n/a")
+_DEPENDENCIES_SPELT_OUT = 8
+
+
+def _by_column(counts: Counter[str]) -> str:
+    return listed((f"{name} ({count:,})" for name, count in (+counts).most_common()), 15)
+
+
+def note_reading(
+    file_notes: Mapping[str, Mapping[str, None]], skipped: Counter[str], table: Table, notes: Notes
+) -> None:
+    for note, sources in file_notes.items():
+        notes.add(note if len(sources) >= len(table.paths) else f"{listed(sources, 3)}: {note}")
+    if skipped:
+        notes.add(f"Skipped {listed(counted(count, kind) for kind, count in skipped.items())}.")
+
+
+def account_for_rows(tally: Tally, table: Table, spec: Modelling, notes: Notes) -> None:
+    """Note the rows that were lost or filled in, and refuse to lose most of them."""
+    note_reading(tally.file_notes, tally.skipped, table, notes)
+    fates, columns = tally.fates, _by_column(tally.dropped_for)
+    offered, lost = fates["read"] - fates["held out"], fates["missing"]
+    if 2 * lost > offered and spec.missing == "drop":
+        raise DataError(
+            f"{lost:,} of {offered:,} rows have missing values, in {columns}. Fill the gaps with "
+            "--missing impute, or leave those columns out with --exclude."
+        )
+    if lost:
+        fix = " (--missing impute keeps them)" if spec.missing == "drop" else ""
+        notes.add(f"Dropped {counted(lost, 'row')} with missing values{fix}: {columns}.")
+    if fates["weightless"]:
+        notes.add(f"Dropped {counted(fates['weightless'], 'row')} of weight 0.")
+    if tally.imputed_in:
+        notes.add(
+            "Filled gaps with the training mean, or a level of their own (--missing): "
+            f"{_by_column(tally.imputed_in)}."
+        )
+    if not fates["used"]:
+        raise DataError(f"{table.name} has no usable rows. {' '.join(notes.messages[-1:])}".strip())
+
+
+def account_for_levels(tally: Tally, table: Table, notes: Notes) -> None:
+    merged, suspicious, alike, totals = [], [], [], []
+    for name, counts in tally.levels.items():
+        levels = spellings_by_level(counts)
+        keys = set(map(level_key, levels))
+        merged += [f"{name} ({'/'.join(forms)})" for forms in levels.values() if len(forms) > 1]
+        suspicious += [f"{name} ({level})" for level in levels if level.lower() in _MISSING_WORDS]
+        alike += [f"{name} ({v})" for v in levels if v[-1] in ".,;" and level_key(v[:-1]) in keys]
+        totals += [f"{name} ({level})" for level in levels if TOTAL_LABEL.fullmatch(level)]
+    if merged:
+        notes.add(f"Took several spellings as one level: {listed(merged, 8)}.")
+    if suspicious:
+        notes.add(f"Kept as levels (--na makes them missing): {listed(suspicious, 12)}.")
+    if alike:
+        notes.warn(f"Kept apart from a level that differs only in punctuation: {listed(alike, 8)}.")
+    if totals and not table.reading.keep_totals:
+        notes.warn(
+            f"Kept as a level; if these rows are subtotals, remove them: {listed(totals, 8)}."
+        )
+
+
+def refuse_late_numbers(tally: Tally, table: Table, declared: Sequence[str]) -> None:
+    """A column that starts as text may be mostly numbers further down."""
+    chosen = {table.columns.resolve(name) for name in declared}
+    for name, counts in tally.levels.items():
+        profile = table.profile(name)
+        numerals = sum(count for level, count in counts.items() if is_numeral(level))
+        is_guessed = profile.kind == "text" and profile.example and name not in chosen
+        if is_guessed and not table.is_all_head and numerals > 0.6 * counts.total():
+            raise DataError(
+                f"{table.name}, column {quoted(name)} is mostly numbers, but starts with text such "
+                f"as {quoted(profile.example)}. Call that missing with --na, or give --categorical."
+            )
+
+
+def note_leaks(design: Design, sample: Frame, notes: Notes) -> None:
+    """Warn of features that all but equal the target, or its log."""
+    features = [v.name for v in design.features if v.kind == "number"]
+    if len(sample) < 5 or not features:
+        return
+    sample = sample.take(slice(200))
+    values = sample.values[[sample.positions[name] for name in features]]
+    leaks = np.zeros(len(features), bool)
+    for form in _forms_of_target(design, sample):
+        if np.isfinite(form).all() and form.std() > 0:
+            leaks |= np.sqrt(((values - form) ** 2).mean(axis=1)) < 0.01 * form.std()
+            if len(features) > 1:  # the target in other units; a lone feature may simply be exact
+                centred = values - values.mean(axis=1, keepdims=True)
+                correlations = centred @ (form - form.mean()) / (len(form) * form.std())
+                leaks |= np.abs(correlations) > (1 - 1e-7) * np.where(
+                    centred.any(1), centred.std(1), 1
+                )
+    if leaks.any():
+        names = listed(name for name, leak in zip(features, leaks) if leak)
+        notes.warn(
+            f"Suspected leak: {names} all but equals the target {visible(design.target_name)} or "
+            "its log. If it is not known beforehand, leave it out with --exclude."
+        )
+
+
+def _forms_of_target(design: Design, sample: Frame) -> Iterator[np.ndarray]:
+    sources = [] if column_of(design.target) else map(sample.number, columns_in(design.target))
+    for values in (evaluate(design.target, sample), *sources):
+        yield values
+        for function in (np.log, np.log10, np.log1p, np.exp):
+            yield function(values)
+
+
+def note_dependencies(design: Design, problem: Problem, notes: Notes) -> None:
+    """Name each dropped term, and the terms that make it up."""
+    names = [column.name for column in design.columns]
+    dropped = np.flatnonzero(~problem.least_squares.kept)
+    sizes = np.where(problem.deviations > 0, problem.deviations, np.abs(problem.means))
+    constant, dependent = [], []
+    for at, make_up in zip(dropped, problem.dependencies.T if len(dropped) else ()):
+        shares = np.abs(make_up) * sizes
+        parts = [names[i] for i in np.flatnonzero(shares > 1e-7 * sizes[at]) if i != at]
+        if problem.deviations[at] == 0 and (design.intercept or not parts):
+            constant.append(names[at])
+        else:
+            dependent.append((names[at], parts))
+    if constant:
+        notes.add(f"Dropped as constant in the training rows: {listed(constant, 40)}.")
+    for name, parts in dependent[:_DEPENDENCIES_SPELT_OUT]:
+        notes.add(f"Dropped {visible(name)}: it is collinear with {listed(parts, 10)}.")
+    if rest := dependent[_DEPENDENCIES_SPELT_OUT:]:
+        notes.add(
+            f"Also dropped as collinear with earlier terms: {listed((n for n, _ in rest), 40)}."
+        )

@@ -1,0 +1,90 @@
+"""Which rows are held out for testing, and which fold each training row is in.
+
+Both depend only on a row's number in the whole table, so blocks, threads and files do not matter.
+"""
+
+import hashlib
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from lrcli.core.arrays import Floats, Ints, hashed
+from lrcli.design.frame import Frame
+from lrcli.design.levels import level_key
+from lrcli.errors import DataError
+
+MOST_PERMUTED_ROWS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """Rows are ranked, and those that rank under `size` are the test rows, in order."""
+
+    size: float
+    rows: int
+    seed: int
+    takes_last: bool
+    order: Ints | None
+
+    @staticmethod
+    def of(share: float, rows: int, seed: int, takes_last: bool) -> "Holdout":
+        size, order = math.ceil(share * rows), None
+        if size >= rows:
+            raise DataError(
+                f"--test-size {share:g} leaves none of the {rows} rows to fit. Lower it."
+            )
+        if not takes_last and rows <= MOST_PERMUTED_ROWS:  # as scikit-learn's train_test_split
+            order = np.empty(rows, np.int32)
+            order[np.random.RandomState(seed).permutation(rows)] = np.arange(rows)
+        return Holdout(size, rows, seed, takes_last, order)
+
+    def ranks(self, rows: Ints) -> Floats | Ints:
+        if self.takes_last:
+            return (rows + self.size) % self.rows
+        # Another stream than the folds', so that the two choices are independent.
+        return hashed(rows, ~self.seed) * self.rows if self.order is None else self.order[rows]
+
+
+@dataclass(frozen=True)
+class Folds:
+    count: int = 1
+    seed: int = 0
+    contiguous_rows: int | None = None  # cut this many rows into runs
+    cluster: str | None = None
+    dealt: Mapping[str, int] = field(default_factory=dict)  # clusters whose fold is fixed
+
+    @staticmethod
+    def by_cluster(count: int, seed: int, cluster: str, head: Frame) -> "Folds":
+        """The first clusters are dealt out in turn, so that a few still fill every fold."""
+        levels = head.categories[cluster]
+        keys = {level_key(levels.spellings[code]) for code in levels.codes[:200] if code >= 0}
+        shuffled = sorted(keys, key=lambda key: _text_hash(key, seed))
+        return Folds(count, seed, None, cluster, {key: at for at, key in enumerate(shuffled)})
+
+    def of(self, frame: Frame, rows: Ints) -> Ints:
+        count = self.count
+        if count == 1 or not len(rows):
+            return np.zeros(len(rows), np.uint8)
+        if self.cluster:
+            levels = frame.categories[self.cluster]
+            keys = map(level_key, levels.spellings)
+            folds = [self.dealt.get(key, _text_hash(key, self.seed)) % count for key in keys]
+            return np.array(folds, np.uint8)[levels.codes]
+        if self.contiguous_rows:
+            return (rows * count // self.contiguous_rows).astype(np.uint8)
+        # Each run of `count` rows is dealt from a random fold on, so the folds are even.
+        first_run = rows[0] // count
+        turns = hashed(np.arange(first_run, rows[-1] // count + 1), self.seed) * count
+        rotations = (np.arange(count)[:, None] + np.arange(count)).astype(np.uint8) % count
+        return rotations.take(turns.astype(np.intp), axis=0).ravel()[rows - first_run * count]
+
+    @property
+    def description(self) -> str:
+        how = " by cluster" if self.cluster else " in row order" if self.contiguous_rows else ""
+        return f"cross-validation{how}"
+
+
+def _text_hash(text: str, seed: int) -> int:
+    return int.from_bytes(hashlib.blake2b(f"{seed} {text}".encode(), digest_size=8).digest())

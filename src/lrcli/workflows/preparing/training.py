@@ -1,0 +1,114 @@
+"""Picking a block's training rows: the one rule that every pass shares."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from lrcli.core.arrays import Floats, Ints
+from lrcli.design.arithmetic import LARGEST, cell_values, evaluate_defined
+from lrcli.design.frame import Frame, Variable
+from lrcli.design.gaps import any_of, filled, with_ordinals
+from lrcli.errors import DataError
+from lrcli.formula.expression import columns_in
+from lrcli.io.reader import Request
+from lrcli.text import listed, quoted, suggestion, visible
+from lrcli.workflows.preparing.splits import Folds, Holdout
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Training rows with no gaps left, and what became of the block's other rows."""
+
+    frame: Frame
+    numbers: Ints
+    weights: Floats | None
+    fates: Counter[str] = field(default_factory=Counter)
+    dropped_for: Counter[str] = field(default_factory=Counter)  # gaps, by column
+    imputed_in: Counter[str] = field(default_factory=Counter)
+
+    def take(self, rows: Ints | slice) -> "Rows":
+        weights = None if self.weights is None else self.weights[rows]
+        return Rows(self.frame.take(rows), self.numbers[rows], weights)
+
+    @property
+    def weights_or_ones(self) -> Floats:
+        return np.ones(len(self.frame)) if self.weights is None else self.weights
+
+
+@dataclass(frozen=True)
+class Training:
+    variables: tuple[Variable, ...]
+    weights: str | None = None
+    refuses_gaps: bool = False
+    holdout: Holdout | None = None
+    folds: Folds = field(default_factory=Folds)
+
+    @property
+    def request(self) -> Request:
+        return Request(self.variables)
+
+    def rows(self, frame: Frame) -> Rows:
+        numbers, fates = frame.row_numbers, Counter(read=len(frame))
+        if self.holdout:
+            trains = self.holdout.ranks(numbers) >= self.holdout.size
+            frame, numbers = frame.where(trains), numbers[trains]
+            fates["held out"] = len(trains) - len(frame)
+        frame = self._with_ordinals(frame)
+        gaps = frame.gaps()
+        if gaps and self.refuses_gaps:
+            name = min(gaps, key=lambda name: gaps[name].argmax())
+            raise DataError(
+                f"{frame.place(int(gaps[name].argmax()))}, column {quoted(name)}: the value is "
+                "missing. Allow that with --missing drop or --missing impute."
+            )
+        imputed = [variable for variable in self.variables if variable.imputed]
+        fillable = {variable.name for variable in imputed}
+        fatal = {name: mask for name, mask in gaps.items() if name not in fillable}
+        if fatal:
+            complete = ~any_of(fatal.values(), len(frame))
+            fates["missing"] = len(frame) - int(complete.sum())
+            frame, numbers = frame.where(complete), numbers[complete]
+            gaps = frame.gaps() if fillable else {}
+        frame = filled(frame, imputed, gaps) if gaps else frame
+        weights = None
+        if self.weights is not None:
+            weights = self._weights(self.weights, frame)
+            counts = weights > 0
+            fates["weightless"] = len(frame) - int(counts.sum())
+            frame, numbers, weights = frame.where(counts), numbers[counts], weights[counts]
+        fates["used"] = len(frame)
+        dropped_for, imputed_in = (
+            Counter({name: np.count_nonzero(mask) for name, mask in masks.items()})
+            for masks in (fatal, gaps)
+        )
+        return Rows(frame, numbers, weights, fates, dropped_for, imputed_in)
+
+    def _with_ordinals(self, frame: Frame) -> Frame:
+        frame = with_ordinals(frame, self.variables)
+        for variable in (v for v in self.variables if v.kind == "ordinal"):
+            levels = frame.categories[variable.name]
+            unknown = np.isnan(frame.number(variable.name)) & (levels.codes >= 0)
+            if unknown.any():
+                row = int(unknown.argmax())
+                level = levels.spellings[levels.codes[row]]
+                hint = suggestion(level, variable.levels)
+                raise DataError(
+                    f"{frame.place(row)}, column {quoted(variable.name)}: {quoted(level)} is not in "
+                    f"the order {listed(variable.levels, 12)}. Add it to --ordinal, or call it "
+                    f"missing with --na. {hint if hint.endswith('?') else ''}".strip()
+                )
+        return frame
+
+    @staticmethod
+    def _weights(expression: str, frame: Frame) -> Floats:
+        weights = evaluate_defined(expression, frame)
+        bad = (weights < 0) | ((weights > 0) & (weights < 1 / LARGEST))
+        if bad.any():
+            row = int(bad.argmax())
+            fault = "negative" if weights[row] < 0 else "too small to use"
+            raise DataError(
+                f"{frame.place(row)}: the weight {visible(expression)} is {fault} for "
+                f"{cell_values(columns_in(expression), frame, row)}. Fix the row or --weights."
+            )
+        return weights

@@ -1,0 +1,153 @@
+"""Predicting the rows of one frame, and saying why any row gets less than a sound prediction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lrcli.core.arrays import Floats, Ints, Mask
+from lrcli.core.inference import r_squared
+from lrcli.design.arithmetic import evaluate
+from lrcli.design.frame import Frame, Variable
+from lrcli.design.gaps import stand_in_level, with_ordinals
+from lrcli.design.levels import Levels
+from lrcli.model import Model
+from lrcli.text import quoted, visible
+
+
+@dataclass(frozen=True)
+class Remark:
+    """Something to say of some rows. `choices` picks each row's message."""
+
+    kind: str
+    rows: Ints
+    messages: Sequence[str]
+    choices: Ints | int = 0
+    blocks: bool = False  # the rows get no prediction
+
+
+@dataclass(frozen=True)
+class Scored:
+    frame: Frame  # with ordinals coded and gaps filled
+    predictions: Floats  # NaN where there is none
+    variances: Floats | None  # of the fitted mean
+    remarks: list[Remark]
+
+
+def score_frame(
+    model: Model, frame: Frame, variables: Sequence[Variable], with_variances: bool
+) -> Scored:
+    """`variables` are all those in the frame, whether features or not."""
+    design = model.design
+    frame, remarks = _completed(with_ordinals(frame, variables), design.features)
+    predictions = np.empty(len(frame))
+    variances = np.empty(len(frame)) if with_variances else None
+    breaks = np.zeros(len(frame), bool)
+    width = (
+        design.encoder.width(frame) + len(model.dependencies) + len(model.working) * with_variances
+    )
+    for part in frame.slices(width):
+        matrix = design.encoder.encode(frame.take(part))
+        predictions[part] = matrix.combined(design.positions, model.working)
+        if variances is not None and model.uncertainty:
+            spread = matrix.combined(design.positions, model.uncertainty.factor)
+            variances[part] = np.einsum("ij,ij->j", spread, spread)
+        if len(model.dependencies):
+            checks = matrix.combined(design.positions, model.dependencies.T)
+            breaks[part] = np.abs(checks).max(axis=0) > 1
+    sound = np.ones(len(frame), bool)
+    for remark in remarks:
+        sound[remark.rows] &= not remark.blocks
+    undefined = sound & ~np.isfinite(predictions)
+    remarks += _remarks("undefined terms", undefined, "a term is undefined or overflows", True)
+    unlike = "unlike the training rows: a term that was dropped as collinear matters here"
+    remarks += _remarks("a dropped term that matters", breaks & sound, unlike)
+    predictions[undefined | ~sound] = np.nan
+    return Scored(frame, predictions, variances, remarks)
+
+
+def _remarks(kind: str, rows: Mask, message: str, blocks: bool = False) -> list[Remark]:
+    return [Remark(kind, np.flatnonzero(rows), [message], 0, blocks)] if rows.any() else []
+
+
+def _completed(frame: Frame, features: Sequence[Variable]) -> tuple[Frame, list[Remark]]:
+    """Give every cell a value that the model knows, so that the whole block can be encoded."""
+    remarks: list[Remark] = []
+    numbers, categories = {}, dict(frame.categories)
+    lows = frame.values.min(axis=1, initial=np.inf).tolist()
+    highs = frame.values.max(axis=1, initial=-np.inf).tolist()
+    for variable in features:
+        name = variable.name
+        if variable.kind == "category":
+            codes = frame.categories[name].positions_in(variable.levels)
+            if (gaps := codes < 0).any():
+                level = stand_in_level(variable)
+                remarks += _gap_remarks(variable, frame, gaps, quoted(level))
+                codes[gaps] = variable.levels.index(level)
+            categories[name] = Levels(codes, variable.levels)
+            continue
+        at = frame.positions[name]
+        if variable.low <= lows[at] and highs[at] <= variable.high:  # false if any is NaN
+            continue
+        values = frame.values[at]
+        if (gaps := np.isnan(values)).any():
+            remarks += _gap_remarks(variable, frame, gaps, "the mean")
+            numbers[name] = np.where(gaps, variable.mean, values)
+        outside = (values < variable.low) | (values > variable.high)
+        kind = "values outside the training range"
+        remarks += _remarks(kind, outside, f"outside the training range of {visible(name)}")
+    return replace(frame.with_numbers(numbers), categories=categories), remarks
+
+
+def _gap_remarks(variable: Variable, frame: Frame, gaps: Mask, stand_in: str) -> list[Remark]:
+    name, blocks = visible(variable.name), not variable.imputed
+    outcome = "" if blocks else f", taken as {stand_in}"
+    if not variable.has_levels:
+        return _remarks("missing values", gaps, f"missing {name}{outcome}", blocks)
+    levels = frame.categories[variable.name]
+    remarks = _remarks("missing values", levels.codes < 0, f"missing {name}{outcome}", blocks)
+    unseen = np.flatnonzero(gaps & (levels.codes >= 0))
+    if len(unseen):
+        messages = [
+            f"unseen level {quoted(level)} of {name}{outcome}" for level in levels.spellings
+        ]
+        remarks.append(Remark("unseen levels", unseen, messages, levels.codes[unseen], blocks))
+    return remarks
+
+
+@dataclass(frozen=True)
+class Errors:
+    """Mergeable sums from which come RMSE, MAE and R²."""
+
+    rows: int
+    sums: Floats
+
+    @staticmethod
+    def of(model: Model, scored: Scored, weights: Floats | None = None) -> tuple["Errors", Mask]:
+        """The sums, and which rows had a target and a prediction to count."""
+        design = model.design
+        actual = evaluate(design.target, scored.frame)
+        errors = actual - scored.predictions
+        weights = np.ones(len(errors)) if weights is None else weights
+        counts = np.isfinite(errors) & np.isfinite(weights) & (weights > 0)
+        errors, weights = errors[counts], weights[counts]
+        centred = actual[counts] - design.centres[design.target]
+        sums = [weights @ values for values in (errors**2, np.abs(errors), centred, centred**2)]
+        return Errors(len(errors), np.array([weights.sum(), *sums])), counts
+
+    def merge(self, later: "Errors") -> "Errors":
+        return Errors(self.rows + later.rows, self.sums + later.sums)
+
+    @property
+    def rmse(self) -> float:
+        return float(np.sqrt(self.sums[1] / self.sums[0]))
+
+    @property
+    def mae(self) -> float:
+        return float(self.sums[2] / self.sums[0])
+
+    @property
+    def r_squared(self) -> float | None:
+        weight, squares, _, total, total_squares = self.sums
+        spread = total_squares - total**2 / weight
+        return r_squared(squares, spread if spread > 1e-13 * total_squares else 0)

@@ -1,0 +1,104 @@
+"""Variance, and bias² with noise, by resampling real data."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from lrcli.core.arrays import Floats
+from lrcli.design.arithmetic import evaluate_defined
+from lrcli.design.design import Design
+from lrcli.design.frame import Frame
+from lrcli.errors import DataError
+from lrcli.formula.terms import category_columns
+from lrcli.io.table import Table
+from lrcli.notes import Notes
+from lrcli.spec.commands import BiasvarSpec
+from lrcli.workflows.passes import Passes, Progress, ordered_map
+from lrcli.workflows.preparing import receipt
+from lrcli.workflows.preparing.blueprint import Drafter
+from lrcli.workflows.preparing.survey import placed_inputs, survey
+from lrcli.workflows.preparing.training import Training
+from lrcli.workflows.sweeps.learners import (
+    DRAWN_FITS,
+    Learner,
+    batch_sizes,
+    defined_rows,
+    learners_for,
+)
+from lrcli.workflows.sweeps.results import BiasvarResult, Curves, Decomposition
+
+
+def resampled(spec: BiasvarSpec, progress: Progress) -> BiasvarResult:
+    """Bootstrap fits, each judged on the rows that it did not draw."""
+    table, passes, notes = Table(spec.data, spec), Passes(spec.threads, progress), Notes()
+    blueprint = Drafter(spec, table, passes, notes).draft()
+    products = blueprint.products
+    training = Training(blueprint.variables, refuses_gaps=spec.missing == "error")
+    inputs, categories = placed_inputs(products), category_columns(products)
+    training, sample, tally = survey(training, table, passes, spec.seed, inputs, categories)
+    receipt.account_for_rows(tally, table, spec, notes)
+    if len(sample) < tally.fates["used"]:
+        notes.add(f"Resampled from {len(sample):,} random rows of the {tally.fates['used']:,}.")
+    notes.add("On real data, bias² and noise cannot be told apart, so their sum is given.")
+    actual = evaluate_defined(blueprint.target, sample)
+    designs = {
+        label: Design.learn(
+            blueprint.target, terms, blueprint.intercept, sample, training.variables
+        )
+        for label, terms in blueprint.candidates.items()
+    }
+    learners = learners_for(spec, designs, spec.rows or (len(sample),))
+    features = learners[-1].design.features
+    along = features[0] if len(features) == 1 and not features[0].has_levels else None
+    models, curves = [], []
+    bootstrap = partial(_bootstrap, spec, sample, actual)
+    for learner, (model, fits, mean) in zip(
+        learners, ordered_map(bootstrap, learners, spec.threads)
+    ):
+        models.append(model)
+        progress("Resampling", 0, len(models) / len(learners))
+        if along:
+            x = np.linspace(along.low, along.high, 400)
+            rows = learner.design.working_rows(Frame.of({along.name: x}, len(x)))
+            curves.append(Curves(x, fits @ rows.T, rows @ mean))
+    target, subject = learners[0].design.target_name, f"{table.name}, resampled"
+    points = (sample.number(along.name), actual) if along else None
+    return BiasvarResult(
+        subject,
+        target,
+        spec.datasets,
+        models,
+        notes,
+        along.name if along else None,
+        curves,
+        None,
+        points,
+    )
+
+
+def _bootstrap(
+    spec: BiasvarSpec, sample: Frame, actual: Floats, learner: Learner
+) -> tuple[Decomposition, Floats, Floats]:
+    """The decomposition, the first fits' coefficients, and the mean of all of them."""
+    rows, random = defined_rows(learner.design, sample), np.random.RandomState(spec.seed)
+    counts, sums, squares = np.zeros((3, len(rows)))
+    drawn: list[Floats] = []
+    total = np.zeros(rows.shape[1])
+    for size in batch_sizes(spec.datasets, [replace(learner, rows=max(learner.rows, len(rows)))]):
+        picks = random.randint(len(rows), size=(size, learner.rows))
+        fits = learner.fit(rows[picks], actual[picks, None])[:, :, 0]
+        left_out = np.ones((size, len(rows)), bool)
+        np.put_along_axis(left_out, picks, False, axis=1)
+        errors = (fits @ rows.T - actual) * left_out
+        counts += left_out.sum(axis=0)
+        sums += errors.sum(axis=0)
+        squares += (errors**2).sum(axis=0)
+        drawn, total = [*drawn, *fits[:DRAWN_FITS]][:DRAWN_FITS], total + fits.sum(axis=0)
+    judged = counts > 1
+    if not judged.any():
+        raise DataError("No row was left out twice, so none can judge the fits. Raise --datasets.")
+    loss = float((squares[judged] / counts[judged]).mean())
+    floor = float(((sums[judged] / counts[judged]) ** 2).mean())
+    model = Decomposition(learner.label, None, max(loss - floor, 0.0), None, floor, loss, None)
+    return model, np.array(drawn), total / spec.datasets

@@ -1,0 +1,163 @@
+"""Bias and variance against a known truth."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from lrcli.core.arrays import Floats
+from lrcli.design.arithmetic import evaluate, evaluate_defined
+from lrcli.design.bases import SETTINGS
+from lrcli.design.design import Design
+from lrcli.design.frame import Variable
+from lrcli.errors import UsageError
+from lrcli.formula.names import ColumnNames
+from lrcli.formula.parser import Vocabulary, parse_terms
+from lrcli.formula.terms import category_columns, expressions_in
+from lrcli.notes import Notes
+from lrcli.spec.commands import BiasvarSpec
+from lrcli.text import visible
+from lrcli.workflows.passes import Progress, merged, ordered_map
+from lrcli.workflows.preparing.basis_flags import expanded
+from lrcli.workflows.preparing.survey import placed_inputs
+from lrcli.workflows.simulate import Truth
+from lrcli.workflows.sweeps.learners import (
+    DRAWN_FITS,
+    Learner,
+    Spread,
+    batch_sizes,
+    defined_rows,
+    learners_for,
+)
+from lrcli.workflows.sweeps.results import BiasvarResult, Curves, Decomposition
+
+_DEFAULT_ROWS = 25
+
+
+def _simulated_designs(spec: BiasvarSpec, truth: Truth) -> dict[str, Design]:
+    if unused := spec.given("target", "exclude", "categorical", "ordinal", "missing"):
+        raise UsageError(f"{unused[0]} goes with a DATA file, and not with --truth.")
+    vocabulary = Vocabulary(ColumnNames(truth.inputs, "The truth"), SETTINGS, lambda: truth.inputs)
+    products, intercept = parse_terms(spec.formula or " + ".join(spec.features or "."), vocabulary)
+    intercept = intercept and not spec.no_intercept
+    candidates = expanded(products, spec)
+    if category_columns(products) or not (intercept or all(candidates.values())):
+        raise UsageError("The model needs at least one term, and the truth's inputs are numbers.")
+    # Bases are spread over the whole range, and shared by the data sets.
+    points = truth.test_points()
+    for text in expressions_in(products):
+        evaluate_defined(text, truth.frame(points))
+    if len(truth.inputs) == 1:
+        points = truth.in_range(np.linspace(0, 1, 1001)[:, None])
+    sample = truth.frame(points)
+    for text in placed_inputs([product for terms in candidates.values() for product in terms]):
+        sample = sample.where(np.isfinite(evaluate(text, sample)))
+    variables = [Variable(name, "number") for name in truth.inputs]
+    return {
+        k: Design.learn("0", terms, intercept, sample, variables) for k, terms in candidates.items()
+    }
+
+
+def _draw(truth: Truth, rows: int, sizes: Iterator[int]) -> Iterator[tuple[Floats | None, Floats]]:
+    """Batches of inputs (None on a grid) and noise. The first data set is simulate's."""
+    random, count = np.random.RandomState(truth.spec.seed), len(truth.inputs)
+    for size in sizes:
+        if truth.spec.sampling == "grid":
+            yield None, random.randn(size, rows)
+        else:
+            shares, noise = zip(
+                *((random.rand(rows, count), random.randn(rows)) for _ in range(size))
+            )
+            yield truth.in_range(np.concatenate(shares)), np.array(noise)
+
+
+class _Experiment:
+    """One learner against a truth. A fit is held by its coordinates in an orthonormal basis of
+    the curves that the design can draw, so that distances between fits cost p and not 1,000."""
+
+    def __init__(self, learner: Learner, truth: Truth) -> None:
+        self.learner, self.truth = learner, truth
+        points = truth.test_points()
+        self.count = len(points)
+        self.basis, self.root = np.linalg.qr(defined_rows(learner.design, truth.frame(points)))
+        self.true_curve = truth.values(points)
+        self.exact, self.smoother = None, None
+        if truth.spec.sampling == "grid" and learner.is_linear:
+            grid = truth.grid(learner.rows)
+            rows = defined_rows(learner.design, truth.frame(grid))
+            span = np.linalg.qr(rows)[0]  # the fit sees y only through this projection
+            self.smoother = self.root @ learner.fit(rows[None], span[None])[0] @ span.T
+            variance = truth.spec.noise**2 * float((self.smoother**2).sum()) / self.count
+            self.exact = {
+                "bias2": self.bias2(self.smoother @ truth.values(grid)),
+                "variance": variance,
+            }
+
+    def bias2(self, coordinates: Floats) -> float:
+        bias2 = float(((self.basis @ coordinates - self.true_curve) ** 2).mean())
+        return bias2 if not bias2 < 1e-22 * (self.true_curve**2).mean() else 0.0
+
+    def fits(self, points: Floats | None, noise: Floats) -> Floats:
+        learner, truth = self.learner, self.truth
+        points = truth.grid(learner.rows) if points is None else points
+        targets = truth.values(points).reshape(-1, learner.rows) + truth.spec.noise * noise
+        if self.smoother is not None:
+            return targets @ self.smoother.T
+        rows = defined_rows(learner.design, truth.frame(points))
+        rows = np.broadcast_to(
+            rows.reshape(-1, learner.rows, rows.shape[1]), (*noise.shape, rows.shape[1])
+        )
+        return learner.fit(rows, targets[:, :, None])[:, :, 0] @ self.root.T
+
+
+def _fit_batch(
+    experiments: list[_Experiment], batch: tuple[Floats | None, Floats]
+) -> list[tuple[Spread, Floats]]:
+    fits = [experiment.fits(*batch) for experiment in experiments]
+    return [(Spread.of(each), each[:DRAWN_FITS]) for each in fits]
+
+
+def simulated(spec: BiasvarSpec, progress: Progress) -> BiasvarResult:
+    truth, noise = Truth.of(spec), spec.noise**2
+    learners = learners_for(spec, _simulated_designs(spec, truth), spec.rows or (_DEFAULT_ROWS,))
+    experiments = [_Experiment(learner, truth) for learner in learners]
+    spreads: dict[_Experiment, Spread] = {}
+    drawn: dict[_Experiment, list[Floats]] = {experiment: [] for experiment in experiments}
+    for rows in dict.fromkeys(learner.rows for learner in learners):
+        group = [experiment for experiment in experiments if experiment.learner.rows == rows]
+        draws = _draw(truth, rows, batch_sizes(spec.datasets, [e.learner for e in group]))
+        for results in ordered_map(partial(_fit_batch, group), draws, spec.threads):
+            for experiment, (spread, fits) in zip(group, results):
+                spreads[experiment] = merged([spreads.get(experiment), spread]) or spread
+                drawn[experiment] = [*drawn[experiment], *fits][:DRAWN_FITS]
+            progress("Fitting", 0, spreads[group[0]].count / spec.datasets)
+    models, curves, x = [], [], truth.test_points()[:, 0]
+    for experiment in experiments:
+        spread = spreads[experiment]
+        bias2, variance = (
+            experiment.bias2(spread.mean),
+            spread.scatter / spread.count / experiment.count,
+        )
+        label, loss = experiment.learner.label, noise + bias2 + variance
+        models.append(
+            Decomposition(label, bias2, variance, noise, bias2 + noise, loss, experiment.exact)
+        )
+        curves.append(
+            Curves(
+                x, np.array(drawn[experiment]) @ experiment.basis.T, experiment.basis @ spread.mean
+            )
+        )
+    notes = Notes()
+    if any(
+        model.variance > 0.2 * spec.datasets * (model.bias2 or 0) > 0 and model.variance > noise
+        for model in models
+    ):
+        notes.add(
+            "Where the variance is large, the simulated bias² is mostly chance: it includes about "
+            f"variance / {spec.datasets:,}. More --datasets shrinks that."
+        )
+    along = truth.inputs[0] if len(truth.inputs) == 1 else None
+    subject = f"y = {visible(truth.expression)} + noise of sd {spec.noise:g}"
+    return BiasvarResult(
+        subject, "y", spec.datasets, models, notes, along, curves, experiments[0].true_curve
+    )
