@@ -1,0 +1,35 @@
+"""Fit a linear model to a table, and report and test it."""
+
+from lrcli.io.output import check_outputs, write_bytes
+from lrcli.report.messages import progress_bar, show_notes
+from lrcli.spec.commands import FitSpec
+
+SPEC = FitSpec
+EXAMPLES = (
+    "lrcli fit data/Housing.csv --scale minmax --alpha 0.01",
+    "lrcli fit wages.csv -f 'log(wage) ~ sex*educ + exper + exper^2' --se hc3",
+    "lrcli fit cars.csv -y mpg -x power --degree 1..10 --plots figures",
+    "lrcli fit 'parts/*.csv.gz' -y price --missing impute --ridge auto -o m.json",
+)
+
+
+def run(spec: FitSpec, config: str | None) -> None:
+    from lrcli.report.fit_report import fit_report
+    from lrcli.workflows.fitting.fit import fit
+
+    check_outputs([spec.output, "-"], [*spec.data, spec.test, config])
+    with progress_bar(spec.quiet) as progress:
+        result = fit(spec, progress=progress)
+    if spec.plots:
+        from lrcli.report.plots.routine import write_routine_plots
+
+        write_routine_plots(result, spec, spec.plots)
+    if spec.output:
+        from lrcli.io.model_file import save_model
+
+        save_model(result.model, spec.output)
+    try:
+        if spec.output != "-":
+            write_bytes("-", fit_report(result).formatted(spec.format))
+    finally:  # a warning matters even if the report's reader has gone
+        show_notes(result.notes, spec.quiet)

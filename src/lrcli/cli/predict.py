@@ -1,0 +1,35 @@
+"""Predict with a saved model: one row out for each row in."""
+
+import sys
+
+from lrcli.errors import UsageError
+from lrcli.io.output import check_outputs, writing
+from lrcli.report.messages import progress_bar, show_notes
+from lrcli.spec.commands import PredictSpec
+
+SPEC = PredictSpec
+EXAMPLES = (
+    "lrcli predict model.json new.csv --interval prediction -o out.csv",
+    "lrcli predict model.json --set area=5000 --set aircon=yes",
+    "lrcli fit a.csv -y price -o - | lrcli predict - b.csv --keep id",
+)
+
+
+def run(spec: PredictSpec, config: str | None) -> None:
+    from lrcli.io.model_file import load_model
+    from lrcli.report.predictions import prediction_bytes
+    from lrcli.workflows.predict import Predictor
+
+    if spec.model is None:
+        raise UsageError("Give the MODEL that fit -o saved, and then the rows to predict.")
+    if spec.model == "-" and "-" in spec.data:
+        raise UsageError("Stdin can carry the model or the data, not both.")
+    check_outputs([spec.output], [spec.model, *spec.data, config])
+    to_stdout = spec.output == "-"
+    on_terminal = to_stdout and sys.stdout.isatty()
+    with progress_bar(spec.quiet or on_terminal) as progress:
+        predictor = Predictor(load_model(spec.model), spec, progress=progress)
+        format_name = spec.format or ("table" if on_terminal else "csv")
+        with writing(spec.output) as stream:
+            stream.writelines(prediction_bytes(predictor, format_name, to_stdout))
+    show_notes(predictor.notes, spec.quiet)

@@ -1,0 +1,1 @@
+"""Showing results: terminal tables, text formats and plots."""

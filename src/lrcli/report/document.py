@@ -1,0 +1,71 @@
+"""A report as plain parts, which the terminal and Markdown each draw in their own way."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from lrcli.io.csv_writer import csv_line
+from lrcli.text import visible
+
+
+@dataclass(frozen=True)
+class Facts:
+    pairs: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Columns of text. The first names the rows, and is repeated if the rest must be split."""
+
+    title: str
+    columns: Sequence[tuple[str, Sequence[str]]]
+    text_columns: frozenset[int] = frozenset([0])  # aligned left
+    highlight: int | None = None
+    split_before: int | None = None  # where to split first, if the columns do not fit
+
+
+Part = str | Facts | Grid
+
+
+def number(value: float | None, digits: int = 6) -> str:
+    """To this many digits, with whole numbers written out for as long as they stay readable."""
+    if value is None:
+        return ""
+    return f"{value:.0f}" if 10**digits - 0.5 <= abs(value) < 1e12 else f"{value:.{digits}g}"
+
+
+def fixed(value: float | None, decimals: int) -> str:
+    if value is None or abs(value) >= 1e5:
+        return number(value, 3)
+    return f"{value:.{decimals}f}"
+
+
+def p_value(value: float | None) -> str:
+    if value is None or value >= 1e-4:
+        return fixed(value, 4)
+    return "<1e-99" if value < 1e-99 else f"{value:.0e}"
+
+
+def on_the_point(values: Iterable[float | None], digits: int = 6) -> list[str]:
+    """Numbers padded so that, aligned right, their decimal points line up if that costs little."""
+    cells = [number(value, digits) for value in values]
+    heads = [len(cell.partition(".")[0].partition("e")[0]) for cell in cells]
+    tail = max((len(cell) - head for cell, head in zip(cells, heads)), default=0)
+    if max(heads, default=0) + tail > digits + 7:
+        return cells
+    return [cell and cell.ljust(head + tail) for cell, head in zip(cells, heads)]
+
+
+def json_bytes(content: Any) -> bytes:
+    return json.dumps(content, indent=2, allow_nan=False).encode() + b"\n"
+
+
+def csv_bytes(records: Sequence[dict[str, Any]]) -> bytes:
+    def cell(value: Any) -> str:
+        return (
+            "" if value is None else visible(value) if isinstance(value, str) else json.dumps(value)
+        )
+
+    rows = [list(records[0]), *(list(map(cell, record.values())) for record in records)]
+    return b"".join(map(csv_line, rows))

@@ -1,0 +1,173 @@
+"""The one style of every figure, and laying out its panels, legend and footnote."""
+
+import io
+import math
+import os
+import textwrap
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+
+from lrcli.core.arrays import Floats
+from lrcli.design.frame import Variable
+from lrcli.errors import UsageError
+from lrcli.text import shortened, visible
+
+Axes = Any  # Matplotlib's own types are stricter than its functions
+
+# Okabe and Ito's palette, which people with any common colour blindness can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+POINTS = "#555555"
+TRUTH = {"color": "black", "linestyle": (0, (4, 2.5)), "linewidth": 1.4, "zorder": 4}
+_FORMATS = (".png", ".svg", ".pdf")
+_MOST_PANELS = 24
+_STYLE: Any = {
+    "font.size": 11,
+    "axes.titlesize": 11.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.formatter.limits": (-4, 6),
+    "axes.formatter.useoffset": False,
+    "grid.color": "#E6E6E6",
+    "lines.linewidth": 2,
+    "legend.frameon": False,
+    "legend.fontsize": 10,
+    "date.converter": "concise",
+    "text.usetex": False,
+    "text.parse_math": True,  # for tick labels; `literal` keeps users' text out of it
+    "svg.hashsalt": "lrcli",
+}
+
+
+def literal(text: str, width: int = 60) -> str:
+    """Users' text as Matplotlib must get it to draw it as it is."""
+    return shortened(visible(text), width).replace("$", r"\$")
+
+
+def line_style(index: int) -> dict[str, Any]:
+    dashes = ("-", "-.", ":")[index // len(COLOURS) % 3]
+    return {"color": COLOURS[index % len(COLOURS)], "linestyle": dashes}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Draw inside this. Undefined and overflowing points are simply left out of a curve."""
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore")
+        yield
+
+
+def image_format(path: str) -> str:
+    suffix = ".png" if path == "-" else os.path.splitext(path)[1].lower()
+    if suffix not in _FORMATS:
+        raise UsageError(f"{path}: a plot's name must end in .png, .svg or .pdf.")
+    return suffix[1:]
+
+
+class Canvas:
+    """Panels above a shared legend and a footnote, so that neither can cover data."""
+
+    def __init__(
+        self, panels: int = 1, columns: int = 0, rows: int = 0, height: float | None = None
+    ) -> None:
+        if panels > _MOST_PANELS:
+            raise UsageError(f"A figure holds up to {_MOST_PANELS} panels. Draw fewer at a time.")
+        columns = columns or (panels if panels <= 3 else 2 if panels == 4 else 3)
+        rows = rows or math.ceil(panels / columns)
+        self.width = {1: 7.5, 2: 9.6, 3: 12.6}.get(columns, 3.4 * columns)
+        height = height or (4.8 if columns == 1 else 4.4 if rows == 1 else 2.8 * rows + 1)
+        self.figure = Figure((self.width, height), layout="constrained")
+        self._body = self.figure.add_subfigure(self.figure.add_gridspec()[0])
+        self._grid = self._body.add_gridspec(rows, columns)
+        self.axes: list[Axes] = []
+        for at in range(panels):
+            self.add_axes(at)
+        self._keys: dict[str, Any] = {}
+        self.footnotes: list[str] = []
+
+    def add_axes(self, cell: Any) -> Axes:
+        self.axes.append(self._body.add_subplot(self._grid[cell]))
+        return self.axes[-1]
+
+    def key(self, label: str, artist: Any) -> None:
+        """Name an artist, and enter it in the legend once."""
+        artist.set_label(label)
+        self._keys.setdefault(literal(label, 44), artist)
+
+    def line(self, axes: Axes, x: Any, y: Any, label: str, **style: Any) -> None:
+        self.key(label, axes.plot(x, y, **style)[0])
+
+    def scatter(
+        self, axes: Axes, x: Floats, y: Floats, label: str = "", colour: str = POINTS
+    ) -> None:
+        size, alpha = (30, 0.9) if len(x) < 60 else (14, 0.5) if len(x) < 1000 else (6, 0.25)
+        dots = axes.scatter(
+            x, y, size, colour, alpha=alpha, linewidths=0, zorder=5 if len(x) < 60 else 1
+        )
+        if label:
+            self.key(label, dots)
+
+    def footnote(self, text: str) -> None:
+        if text not in self.footnotes:
+            self.footnotes.append(text)
+
+    def finished(self, title: str | None = None) -> Figure:
+        if title:
+            self.figure.suptitle(self._wrapped(title, 9), fontsize=13, fontweight="bold")
+        if self._keys:
+            entry = 0.75 + 0.085 * max(map(len, self._keys))
+            rows = math.ceil(len(self._keys) / max(int(self.width / entry), 1))
+            self.figure.set_figheight(self.figure.get_figheight() + 0.22 * (rows - 1))
+            columns = math.ceil(len(self._keys) / rows)
+            self._body.legend(
+                self._keys.values(), self._keys, loc="outside lower center", ncols=columns
+            )
+        if self.footnotes:
+            text = self._wrapped(" ".join(self.footnotes), 14)
+            self.figure.supxlabel(text, fontsize=9, color=POINTS)
+        return self.figure
+
+    def _wrapped(self, text: str, letters_per_inch: int) -> str:
+        lines = textwrap.wrap(visible(text), int(self.width * letters_per_inch), max_lines=4)
+        return "\n".join(literal(line, 1000) for line in lines)
+
+    def image(self, path: str, title: str | None = None) -> bytes:
+        kind, data = image_format(path), io.BytesIO()
+        undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
+        self.finished(title).savefig(data, format=kind, dpi=150, metadata=undated)
+        return data.getvalue()
+
+
+def label_axes(axes: Axes, x: str | Variable, y: str, title: str = "") -> None:
+    if isinstance(x, Variable) and x.kind == "date":
+        axes.xaxis_date()  # Matplotlib counts days from 1970 too
+    elif axes.get_xscale() == "linear":
+        axes.locator_params(axis="x", nbins=6)
+    axes.set_xlabel(literal(x.name if isinstance(x, Variable) else x, 44))
+    axes.set_ylabel(literal(y, 34))
+    axes.set_title(literal(title, 44))
+
+
+def tame_limits(
+    anchors: Sequence[Floats], curves: Sequence[Floats], reach: float = 0.6
+) -> tuple[float, float]:
+    """A y range that holds the anchors, and as much of the curves as does not flatten them."""
+    anchors, curves = (
+        [a[np.isfinite(a)] for a in arrays if np.isfinite(a).any()] for arrays in (anchors, curves)
+    )
+    if not anchors:
+        anchors = [min(curves, key=np.ptp)] if curves else [np.zeros(1)]
+        reach = 3
+    low, high = min(map(np.min, anchors)), max(map(np.max, anchors))
+    span = high - low or abs(high) or 1.0
+    low = max(min([low, *map(np.min, curves)]), low - reach * span)
+    high = min(max([high, *map(np.max, curves)]), high + reach * span)
+    margin = 0.05 * (high - low or span)
+    return float(low - margin), float(high + margin)

@@ -1,0 +1,171 @@
+"""Plots along one feature: the fitted curve, and the basis functions behind it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lrcli.core.arrays import Floats
+from lrcli.core.inference import t_quantile
+from lrcli.design.arithmetic import evaluate
+from lrcli.design.design import Design
+from lrcli.design.frame import Frame, Variable
+from lrcli.errors import DataError, UsageError
+from lrcli.formula.expression import columns_in, parse_expression, spelled
+from lrcli.formula.names import ColumnNames
+from lrcli.formula.terms import number_columns
+from lrcli.report.plots.canvas import TRUTH, Axes, Canvas, label_axes, line_style, tame_limits
+from lrcli.spec.commands import PlotSpec
+from lrcli.text import listed
+from lrcli.workflows.plot_data import (
+    CURVE_POINTS,
+    Points,
+    Subject,
+    axis_variable,
+    design_for_formula,
+    typical_rows,
+)
+
+_NAMED_FUNCTIONS = 12
+
+
+def note_sample(canvas: Canvas, points: Points) -> None:
+    if points.sampled_from:
+        canvas.footnote(
+            f"Drawn from a random sample of {len(points.actual):,} of the {points.sampled_from:,} rows."
+        )
+
+
+class Sweep:
+    """One model's rows along the x axis, with its other features held typical."""
+
+    def __init__(self, design: Design, spec: PlotSpec, points: Points | None = None) -> None:
+        along = axis_variable(design, spec.along)
+        assert along is not None
+        self.design, self.points = design, points
+        self.along: Variable = along
+        seen = [along.low, along.high, *(points.frame.number(along.name) if points else ())]
+        margin = 0.03 * np.ptp(seen) or 1.0
+        low, high = spec.range or (min(seen) - margin, max(seen) + margin)
+        self.x: Floats = np.linspace(low, high, CURVE_POINTS)
+        self.frame: Frame = typical_rows(design, along.name, self.x)
+        self.rows = design.working_rows(self.frame)
+
+    def draw_setting(
+        self, canvas: Canvas, axes: Axes, spec: PlotSpec, title: str = ""
+    ) -> list[Floats]:
+        """The points, the truth and the labels. Returns the values that must stay in view."""
+        anchors = []
+        if self.points:
+            x = self.points.frame.number(self.along.name)
+            canvas.scatter(axes, x, self.points.actual, "data")
+            anchors.append(self.points.actual[(x >= self.x[0]) & (x <= self.x[-1])])
+            note_sample(canvas, self.points)
+        if spec.truth:
+            anchors.append(self._truth(spec.truth))
+            canvas.line(axes, self.x, anchors[-1], "truth", **TRUTH)
+        self.frame_axes(canvas, axes, self.design.target_name, title)
+        return anchors
+
+    def frame_axes(self, canvas: Canvas, axes: Axes, y: str, title: str) -> None:
+        if len(self.design.features) > 1:
+            canvas.footnote("The other features are held at their mean or commonest level.")
+        axes.set_xlim(self.x[0], self.x[-1])
+        label_axes(axes, self.along, y, title)
+
+    def _truth(self, text: str) -> Floats:
+        names = ColumnNames(list(self.frame.positions), "The model")
+        values = evaluate(spelled(parse_expression(text, names)), self.frame)
+        if not np.isfinite(values).any():
+            raise DataError(
+                "--truth is undefined all along the x axis. Give a --range on which it is defined."
+            )
+        return values
+
+
+def draw_fit(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
+    sweeps = [Sweep(subject.model.design, spec, subject.points) for subject in subjects]
+    settings = {(sweep.along.name, sweep.design.target) for sweep in sweeps}
+    if len(settings) > 1 and not spec.panels:
+        raise UsageError(
+            "These models differ in their target or x axis. Give --panels, or --along."
+        )
+    canvas = Canvas(len(subjects) if spec.panels else 1)
+    anchors, curves = [], []
+    for at, (subject, sweep) in enumerate(zip(subjects, sweeps)):
+        axes, model = canvas.axes[at if spec.panels else 0], subject.model
+        alone = spec.panels or len(subjects) == 1
+        if alone or at == 0:
+            anchors.append(
+                sweep.draw_setting(canvas, axes, spec, subject.label if spec.panels else "")
+            )
+        style = line_style(0 if alone else at)
+        curves.append(sweep.rows @ model.working)
+        canvas.line(axes, sweep.x, curves[-1], "fit" if alone else subject.label, **style)
+        if model.uncertainty and (alone or len(subjects) < 4):
+            spread = np.linalg.norm(sweep.rows @ model.uncertainty.factor, axis=1)
+            margin = t_quantile(spec.level, model.uncertainty.df) * spread
+            edges = curves[-1] - margin, curves[-1] + margin
+            band = axes.fill_between(sweep.x, *edges, color=style["color"], alpha=0.16, linewidth=0)
+            canvas.key(f"{100 * spec.level:g}% confidence band", band)
+    for at, axes in enumerate(canvas.axes):
+        axes.set_ylim(tame_limits(anchors[at], curves if len(settings) == 1 else [curves[at]]))
+    return canvas
+
+
+def draw_basis(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
+    canvas = Canvas(2 * len(subjects), columns=2)
+    for at, subject in enumerate(subjects):
+        weights = np.array([c.estimate or 0.0 for c in subject.model.coefficients])
+        sweep, panels = Sweep(subject.model.design, spec), canvas.axes[2 * at : 2 * at + 2]
+        prefix = f"{subject.label}: " * (len(subjects) > 1)
+        _draw_functions(canvas, panels, sweep, weights, sweep.rows @ subject.model.working, prefix)
+    return canvas
+
+
+def draw_formula(spec: PlotSpec) -> Canvas:
+    bounds = spec.range or (0.0, 1.0)
+    design = design_for_formula(spec.formula or "", bounds)
+    names = [column.name for column in design.columns]
+    weights = np.array(spec.coefficients or [float(bool(c.term.factors)) for c in design.columns])
+    if len(weights) != len(names):
+        raise UsageError(
+            f"--coefficients has {len(weights)} values, but there are {len(names)} terms: "
+            f"{listed(names, 12)}. A formula that starts with '0 +' has no intercept."
+        )
+    canvas, sweep = Canvas(2), Sweep(design, spec.model_copy(update={"range": bounds}))
+    total = sweep.rows @ design.centring.to_working(weights)
+    if not np.isfinite(total).any():
+        raise DataError(
+            "The formula is undefined all along the x axis. Give a --range on which it is defined."
+        )
+    _draw_functions(canvas, canvas.axes, sweep, weights, total, "")
+    return canvas
+
+
+def _draw_functions(
+    canvas: Canvas,
+    panels: Sequence[Axes],
+    sweep: Sweep,
+    weights: Floats,
+    total: Floats,
+    prefix: str,
+) -> None:
+    design, (plain, weighted) = sweep.design, panels
+    values = design.centring.raw_columns(sweep.rows).T
+    shown = [
+        at
+        for at, column in enumerate(design.columns)
+        if sweep.along.name in number_columns([column.term.factors]) and values[at].any()
+    ]
+    for number, at in enumerate(shown):
+        style = line_style(number) | {"linewidth": 1.5}
+        drawn = plain.plot(sweep.x, values[at], **style)[0]
+        weighted.plot(sweep.x, weights[at] * values[at], **style, alpha=0.7)
+        if len(shown) <= _NAMED_FUNCTIONS and not prefix:
+            canvas.key(design.columns[at].name, drawn)
+    label = "weighted sum" + (", with the intercept" if design.intercept and weights[0] else "")
+    canvas.line(weighted, sweep.x, total, label, color="black", linewidth=2.6)
+    weighted.set_ylim(tame_limits([total], [weights[at] * values[at] for at in shown], reach=2))
+    sweep.frame_axes(canvas, plain, "value", prefix + "Basis functions")
+    target = design.target_name if columns_in(design.target) else "value"
+    sweep.frame_axes(canvas, weighted, target, prefix + "Weighted, and summed")

@@ -1,0 +1,103 @@
+"""The kinds of plot, and which models each one suits."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from lrcli.errors import UsageError
+from lrcli.model import Model
+from lrcli.report.plots import curves, descent, diagnostics
+from lrcli.report.plots.canvas import Canvas
+from lrcli.spec.commands import PlotSpec
+from lrcli.text import listed
+from lrcli.workflows.plot_data import Subject, axis_variable
+
+_NEEDS: dict[str, Callable[[Model], object]] = {
+    "a numeric feature": lambda model: axis_variable(model.design, None),
+    "residuals that are not all zero": lambda model: model.fit.residual_sd,
+    "a term that varies": lambda model: model.deviations.any(),
+    "a model that descent can fit (refit it with --solver gd, and no --lasso)": (
+        lambda model: model.landscape
+    ),
+    "two coefficients or more": lambda model: model.landscape and len(model.landscape.columns) > 1,
+}
+_NUMERIC, _RESIDUALS, _VARYING, _DESCENT, _TWO_TERMS = _NEEDS
+
+
+@dataclass(frozen=True)
+class Kind:
+    draw: Callable[[Sequence[Subject], PlotSpec], Canvas]
+    needs: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
+    reads_data: bool = False
+    requires_data: bool = False
+    is_routine: Callable[[Model], object] = lambda model: True  # whether fit --plots draws it
+
+    def lacks(self, model: Model) -> str | None:
+        return next((need for need in self.needs if not _NEEDS[need](model)), None)
+
+
+def _has_one_feature(model: Model) -> bool:
+    return len(model.design.features) == 1
+
+
+_RERUN = ("alpha", "init", "steps")
+KINDS = {
+    "fit": Kind(curves.draw_fit, (_NUMERIC,), ("truth", "along"), reads_data=True),
+    "predictions": Kind(diagnostics.draw_predictions, reads_data=True, requires_data=True),
+    "residuals": Kind(
+        diagnostics.draw_residuals, (_RESIDUALS,), reads_data=True, requires_data=True
+    ),
+    "coefficients": Kind(diagnostics.draw_coefficients, (_VARYING,)),
+    "cost": Kind(descent.draw_cost, (_DESCENT,), _RERUN, is_routine=lambda model: model.descent),
+    "contour": Kind(
+        descent.draw_contour,
+        (_DESCENT, _TWO_TERMS),
+        (*_RERUN, "terms"),
+        is_routine=lambda model: model.descent,
+    ),
+    "steps": Kind(
+        descent.draw_steps,
+        (_DESCENT, _NUMERIC),
+        (*_RERUN, "truth", "along"),
+        reads_data=True,
+        is_routine=lambda model: model.descent and _has_one_feature(model),
+    ),
+    "basis": Kind(
+        curves.draw_basis,
+        (_NUMERIC,),
+        ("along",),
+        is_routine=lambda model: _has_one_feature(model) and len(model.working) > 2,
+    ),
+}
+
+
+def check_kind(spec: PlotSpec, subjects: Sequence[Subject]) -> Kind:
+    """The kind asked for, if it suits the flags and every model."""
+    kind = KINDS[spec.kind]
+    for flag in sorted(
+        {flag for other in KINDS.values() for flag in other.flags} - set(kind.flags)
+    ):
+        if spec.given(flag):
+            takers = listed(name for name, other in KINDS.items() if flag in other.flags)
+            raise UsageError(
+                f"--{flag} does not apply to --kind {spec.kind}. It goes with: {takers}."
+            )
+    for subject in subjects:
+        if need := kind.lacks(subject.model):
+            fitting = listed(
+                name for name, other in KINDS.items() if not other.lacks(subject.model)
+            )
+            raise UsageError(
+                f"--kind {spec.kind} needs {need}. These suit {subject.label}: {fitting}."
+            )
+    if kind.requires_data and not spec.data:
+        raise UsageError(
+            f"--kind {spec.kind} draws rows, and a model holds none. Give --data FILE."
+        )
+    return kind
+
+
+def routine_kinds(model: Model) -> list[str]:
+    return [
+        name for name, kind in KINDS.items() if not kind.lacks(model) and kind.is_routine(model)
+    ]

@@ -1,0 +1,86 @@
+"""biasvar's figure: each model's fits beside their mean, and then the trade-off."""
+
+import numpy as np
+
+from lrcli.report.plots.canvas import COLOURS, TRUTH, Axes, Canvas, label_axes, literal, tame_limits
+from lrcli.workflows.sweeps.results import BiasvarResult
+
+_MODELS_DRAWN = 12
+
+
+def draw_biasvar(result: BiasvarResult) -> Canvas:
+    models = result.models
+    spread_out = (
+        np.linspace(0, len(models) - 1, min(len(models), _MODELS_DRAWN)).round().astype(int)
+    )
+    shown = spread_out.tolist() if result.along else []
+    # Models stand side by side, as many as fit a slide: fits above, their mean below.
+    columns = min(len(shown), 4) if len(shown) > 1 else 2
+    bands = -(-len(shown) // columns)
+    compares = len(models) > 1 or not shown
+    rows = (2 * bands if len(shown) > 1 else bands) + compares
+    canvas = Canvas(0, columns=columns, rows=rows)
+    anchors = (
+        [result.truth] if result.truth is not None else [result.points[1]] if result.points else []
+    )
+    for place, at in enumerate(shown):
+        band, column = divmod(place, columns)
+        cells = [(2 * band + row, column) for row in (0, 1)] if len(shown) > 1 else [(0, 0), (0, 1)]
+        fits, mean = (canvas.add_axes(cell) for cell in cells)
+        curves = result.curves[at]
+        lines = fits.plot(curves.x, curves.fits.T, color=COLOURS[0], alpha=0.4, linewidth=1)
+        canvas.key(
+            f"{len(lines)} of the {result.datasets:,} fits".replace(f"{result.datasets} of ", ""),
+            lines[0],
+        )
+        canvas.line(
+            mean, curves.x, curves.mean, "mean of all fits", color=COLOURS[1], linewidth=2.6
+        )
+        for axes, title in ((fits, "fits"), (mean, "mean")):
+            if result.truth is not None:
+                canvas.line(axes, curves.x, result.truth, "truth", **TRUTH)
+            elif result.points:
+                canvas.scatter(axes, *result.points, "data")
+            everything = [each.fits for each in result.curves]
+            axes.set(xlim=curves.x[[0, -1]], ylim=tame_limits(anchors, everything, reach=0.4))
+            label_axes(axes, result.along or "", result.target, f"{models[at].label}: {title}")
+    if compares:
+        _draw_tradeoff(canvas, canvas.add_axes((rows - 1, slice(None))), result)
+    canvas.footnote(f"{result.subject}.")
+    if not result.along:
+        canvas.footnote("Fits are drawn only for a model of one numeric input.")
+    elif len(shown) < len(models):
+        canvas.footnote(f"Fits are drawn for {len(shown)} of the {len(models)} models.")
+    return canvas
+
+
+def _draw_tradeoff(canvas: Canvas, axes: Axes, result: BiasvarResult) -> None:
+    models = result.models
+    x = np.arange(len(models))
+    bias = "bias2" if models[0].noise is not None else "bias2_plus_noise"
+    series = {
+        "expected loss": ("expected_loss", "black", "o"),
+        "bias²" if bias == "bias2" else "bias² + noise": (bias, COLOURS[3], "s"),
+        "variance": ("variance", COLOURS[2], "^"),
+    }
+    for label, (name, colour, marker) in series.items():
+        canvas.line(
+            axes, x, [getattr(model, name) for model in models], label, color=colour, marker=marker
+        )
+    if models[0].noise:
+        canvas.key("noise", axes.axhline(models[0].noise, color="#777777", linestyle=":"))
+    best, losses = result.best, [model.expected_loss for model in models]
+    ring = {"marker": "o", "ms": 15, "mfc": "none", "mew": 2, "ls": "", "color": COLOURS[4]}
+    canvas.line(axes, [models.index(best)], [best.expected_loss], "best", **ring)
+    if max(losses) > 8 * min(losses) > 0:
+        axes.set(yscale="log", ylim=(min(losses) / 300, max(losses) * 3))
+    else:
+        axes.set_ylim(-0.04 * max(losses), 1.15 * max(losses) or 1)
+    label_axes(axes, "", "mean squared error", "The trade-off")
+    labels = [literal(model.label).replace(", ", "\n") for model in models]
+    step = -(
+        -len(models)
+        * max(len(line) for text in labels for line in text.split("\n"))
+        // int(canvas.width * 8)
+    )
+    axes.set_xticks(x[::step], labels[::step])

@@ -1,0 +1,101 @@
+"""Drawing a report with Rich, to the terminal's width and without cutting a digit."""
+
+import sys
+from collections.abc import Iterator, Sequence
+
+from rich import box
+from rich.cells import cell_len, chop_cells
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from lrcli.report.document import Facts, Grid, Part
+from lrcli.text import visible
+
+_GAP = 2
+_WIDEST_TEXT = 36
+
+
+def terminal_bytes(parts: Sequence[Part], to_stdout: bool = True) -> bytes:
+    console = Console(force_terminal=None if to_stdout else False, markup=False, highlight=False)
+    with console.capture() as capture:
+        for at, part in enumerate(parts):
+            if at and not isinstance(parts[at - 1], str):
+                console.line()
+            for drawing in _drawings(part, console.width):
+                console.print(drawing, soft_wrap=isinstance(part, str), crop=False)
+    text = "".join(line.rstrip() + "\n" for line in capture.get().splitlines())
+    return text.encode(sys.stdout.encoding or "utf-8" if to_stdout else "utf-8", "replace")
+
+
+def _drawings(part: Part, width: int) -> Iterator[RenderableType]:
+    if isinstance(part, str):
+        yield Text(visible(part), "yellow")
+    elif isinstance(part, Facts):
+        table = Table.grid(padding=(0, _GAP))
+        table.add_column(style="bold", no_wrap=True)
+        table.add_column(overflow="fold")
+        for name, value in part.pairs:
+            table.add_row(Text(name), Text(visible(value)))
+        yield table
+    else:
+        if part.title:
+            yield Text(visible(part.title), "bold")
+        yield from _tables(part, width)
+
+
+def _tables(grid: Grid, width: int) -> Iterator[RenderableType]:
+    columns = [[visible(cell) for cell in (heading, *cells)] for heading, cells in grid.columns]
+    widths = [max(max(map(cell_len, cells)), 1) for cells in columns]
+    if sum(widths) + _GAP * (len(widths) - 1) > width:
+        for at in range(len(widths)):
+            body = 0 if at in grid.text_columns else max(map(cell_len, columns[at][1:]), default=0)
+            widths[at] = min(widths[at], max(min(_WIDEST_TEXT, width // 2), body))
+    groups = _groups(widths, width, None)
+    if len(groups) > 1:
+        groups = _groups(widths, width, grid.split_before)
+    for number, group in enumerate(groups):
+        if number:
+            yield ""
+        yield _table(grid, {at: (columns[at], widths[at]) for at in group})
+
+
+def _groups(widths: list[int], width: int, split_before: int | None) -> list[list[int]]:
+    groups = [[0]]
+    for at in range(1, len(widths)):
+        needed = sum(widths[held] + _GAP for held in groups[-1]) + widths[at]
+        if len(groups[-1]) > 1 and (needed > width or at == split_before):
+            groups.append([0])
+        groups[-1].append(at)
+    return groups
+
+
+def _table(grid: Grid, columns: dict[int, tuple[list[str], int]]) -> Table:
+    """Each column's body is one cell of many lines, which Rich draws ten times faster than rows."""
+    total = sum(width + _GAP for _, width in columns.values()) - _GAP
+    table = Table(
+        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0), width=total
+    )
+    folded = {
+        at: [[cell] if cell_len(cell) <= width else chop_cells(cell, width) for cell in cells]
+        for at, (cells, width) in columns.items()
+    }
+    heights = [max(map(len, row)) for row in zip(*folded.values())][1:]
+    bodies = []
+    for at, (heading, *cells) in folded.items():
+        width, is_text = columns[at][1], at in grid.text_columns
+        title = Text("\n".join(heading), justify="left" if is_text else "right")
+        table.add_column(title, width=width, no_wrap=True)
+        lines = [
+            "\n".join(lines + [""] * (height - len(lines)))
+            if is_text
+            else lines[0].rjust(width) + "\n" * (height - 1)
+            for lines, height in zip(cells, heights)
+        ]
+        body = Text("\n".join(lines), "cyan" if at == 0 else "")
+        if grid.highlight is not None:
+            start = sum(len(line) + 1 for line in lines[: grid.highlight])
+            body.stylize("bold green", start, start + len(lines[grid.highlight]))
+        bodies.append(body)
+    table.add_row(*bodies)
+    return table
