@@ -1,3 +1,35 @@
-from lrcli.cli.app import main
+"""The process around a command line: settings that must precede the imports, signals, and exit."""
 
-main()
+import gc
+import os
+import signal
+import sys
+from contextlib import suppress
+from types import FrameType
+
+
+def _stop(number: int, frame: FrameType | None) -> None:
+    """Unwind, so that temporary files are removed, and exit as the shell expects."""
+    raise SystemExit(128 + number)
+
+
+def main() -> None:
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _stop)
+    gc.set_threshold(200_000)  # imports make many objects and little garbage
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # idle BLAS threads would spin
+    from lrcli.cli.app import run
+
+    status = run(sys.argv[1:])
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
+    if "distributed" in sys.modules:  # it has connections to close
+        sys.exit(status)
+    os._exit(status)  # unloading NumPy and Arrow would add a tenth to a small fit
+
+
+if __name__ == "__main__":
+    main()

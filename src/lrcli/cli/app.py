@@ -1,12 +1,7 @@
 """The `lrcli` program: its commands, and how it ends."""
 
-import os
-import signal
-import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from importlib import import_module
-from types import FrameType
 from typing import Annotated
 
 import typer
@@ -57,11 +52,6 @@ def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
     return app
 
 
-def _stop(number: int, frame: FrameType | None) -> None:
-    """Unwind, so that temporary files are removed, and exit as the shell expects."""
-    raise SystemExit(128 + number)
-
-
 def run(arguments: Sequence[str]) -> int:
     """Run one command line, and return its exit status."""
     # Building a command takes time, so only the one that was named is built.
@@ -77,17 +67,3 @@ def run(arguments: Sequence[str]) -> int:
     except SystemExit as stop:
         return int(stop.code or 0)
     return 0
-
-
-def main() -> None:
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        number = getattr(signal, name, None)
-        if number and signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, _stop)
-    status = run(sys.argv[1:])
-    for stream in (sys.stdout, sys.stderr):
-        with suppress(OSError):
-            stream.flush()
-    if "distributed" in sys.modules or "matplotlib" in sys.modules:
-        sys.exit(status)  # these have clean-up of their own to run
-    os._exit(status)  # unloading NumPy and Arrow would add a tenth to a small fit

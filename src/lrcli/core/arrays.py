@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+Floats = NDArray[Any]  # float64; NumPy's stubs do not keep that through arithmetic
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 

@@ -5,7 +5,7 @@ error-free transformations. Matrix products follow Ozaki: each side is cut into 
 that BLAS multiplies them without rounding, which gives about 28 digits at BLAS speed.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -84,14 +84,23 @@ class Extended:
         b1, b2, b3 = (s.T for s in other.T.map(lambda part: part / balance)._slices())
         return _added(a1 @ b1, a1 @ b2, a2 @ b1, a1 @ b3 + a3 @ b1 + (a2 + a3) @ (b2 + b3))
 
-    def cross_products(self) -> "Extended":
-        """`self @ self.T`, at half the cost."""
-        if not self.precise:
-            return Extended(self.high @ self.high.T)
-        first, second, rest = self._slices()
-        middle, small = first @ second.T, first @ rest.T
-        rest += second
-        return _added(first @ first.T, middle, middle.T, small + small.T + rest @ rest.T)
+    def cross_products(self, sizes: Ints) -> "Extended":
+        """`run @ run.T` for each run of this many columns: (rows, n) becomes (runs, rows, rows)."""
+        shape = (len(sizes), len(self.high), len(self.high))
+        result = Extended(np.empty(shape), np.empty(shape) if self.precise else None)
+        for at, (size, end) in enumerate(zip(sizes, np.cumsum(sizes))):
+            run = self[:, end - size : end]
+            # Unlike @, np.dot lets go of the GIL even when the result is small.
+            if self.precise:
+                first, second, rest = run._slices()
+                middle, small = np.dot(first, second.T), np.dot(first, rest.T)
+                rest += second
+                last = small + small.T + np.dot(rest, rest.T)
+                result[at] = _added(np.dot(first, first.T), middle, middle.T, last)
+            else:
+                values = np.ascontiguousarray(run.high)
+                np.dot(values, values.T, out=result.high[at])
+        return result
 
     def sums_by(self, groups: Ints, count: int) -> "Extended":
         """Sum each row's entries by group: (rows, n) becomes (rows, count)."""
@@ -123,13 +132,6 @@ class Extended:
         rest -= second
         rest += self._low_or_zero
         return first, second, rest
-
-
-def stacked(parts: Sequence[Extended]) -> Extended:
-    high = np.stack([part.high for part in parts])
-    if not parts[0].precise:
-        return Extended(high)
-    return Extended(high, np.stack([part._low_or_zero for part in parts]))
 
 
 def _added(first: Floats, *others: Floats) -> Extended:

@@ -39,25 +39,6 @@ def log_likelihood(rss: float, rows: int, log_weights: float) -> float | None:
     return -rows / 2 * (math.log(2 * math.pi * rss / rows) + 1) + log_weights / 2
 
 
-def t_quantile(level: float, df: float) -> float:
-    """The half-width of a two-sided interval, in standard errors."""
-    from scipy.special import stdtrit
-
-    return float(-stdtrit(df, (1 - level) / 2))
-
-
-def t_p_values(t: Floats, df: float) -> Floats:
-    from scipy.special import stdtr
-
-    return 2 * stdtr(df, -np.abs(t))
-
-
-def f_p_value(f: float, df_model: int, df: float) -> float:
-    from scipy.special import fdtrc
-
-    return float(fdtrc(df_model, df, f))
-
-
 def wald_f(effects: Floats, factor: Floats) -> float | None:
     """F for the test that all effects are zero, given a factor of their covariance."""
     left, values, _ = np.linalg.svd(factor, full_matrices=False)

@@ -29,7 +29,7 @@ class LeastSquares:
     def __init__(self, gram: Extended, offsets: Floats) -> None:
         norms = np.sqrt(np.abs(np.diagonal(gram.high)))
         self._scale = scale = 1 / power_of_two_above(norms)
-        self._gram = gram.map(lambda part: part * scale * scale[:, None])
+        self._gram = gram.map(lambda part: np.einsum("i,ij,j->ij", scale, part, scale))
         self._columns = self._gram[:-1, :-1]
         self._empty = norms[:-1] == 0
         noise = (_ARITHMETIC_NOISE * norms[:-1] + _INPUT_NOISE * offsets) * scale[:-1]

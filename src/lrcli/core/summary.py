@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lrcli.core.arrays import Ints
-from lrcli.core.extended import Extended, stacked
+from lrcli.core.extended import Extended
 from lrcli.core.matrix import Key, Matrix, positions_of
 
 _DENSE = "dense"
@@ -46,10 +46,10 @@ class Summary:
     def of(matrix: Matrix, fold_sizes: Ints) -> "Summary":
         """Summarise a block whose rows are sorted by fold."""
         folds = len(fold_sizes)
-        edges = [0, *np.cumsum(fold_sizes)]
-        grams = [matrix.dense[:, a:b].cross_products() for a, b in itertools.pairwise(edges)]
         panels: dict[tuple[Hashable, Hashable], _Panel] = {
-            (_DENSE, _DENSE): _Panel(matrix.keys, matrix.keys, stacked(grams))
+            (_DENSE, _DENSE): _Panel(
+                matrix.keys, matrix.keys, matrix.dense.cross_products(fold_sizes)
+            )
         }
 
         def summed(values: Extended, codes: Ints, count: int) -> Extended:

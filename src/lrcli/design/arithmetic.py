@@ -45,17 +45,17 @@ INVERSE_LOGS: dict[str, Callable[[Floats], Floats]] = {
 
 def evaluate(text: str, frame: Frame) -> Floats:
     """A spelled expression's value in each row; NaN or infinite where it is undefined."""
-
-    def value(expression: Expression) -> Any:
-        if isinstance(expression, str):
-            return frame.number(expression)
-        if not isinstance(expression, Operation):
-            return expression
-        operation = _OPERATIONS.get(expression.operator) or getattr(np, expression.operator)
-        return operation(*map(value, expression.operands))
-
     with np.errstate(all="ignore"):
-        return np.broadcast_to(value(parsed(text)), len(frame))
+        return np.broadcast_to(_value(parsed(text), frame), len(frame))
+
+
+def _value(expression: Expression, frame: Frame) -> Any:
+    if isinstance(expression, str):
+        return frame.number(expression)
+    if not isinstance(expression, Operation):
+        return expression
+    operation = _OPERATIONS.get(expression.operator) or getattr(np, expression.operator)
+    return operation(*(_value(operand, frame) for operand in expression.operands))
 
 
 def evaluate_defined(text: str, frame: Frame) -> Floats:

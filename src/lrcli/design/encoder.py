@@ -64,17 +64,13 @@ class Encoder:
         width = len(self._plain_keys) + 2
         for term in self._others:
             cells = math.prod(len(frame.categories[name].spellings) for name in term.categories)
-            width += len(self._parts[term.key]) * min(cells, _DENSE_LEVELS)
+            width += len(self._parts[term.key]) * (cells if cells <= _DENSE_LEVELS else 2)
         return width * (4 if self.precise else 1)
 
     def encode(self, frame: Frame) -> Matrix:
         """The frame must have no gaps in the columns that the terms read."""
         keys = [ONES, *self._plain_keys]
-        plain = frame.values[[frame.positions[name] for name in self._plain_names]]
-        pieces = [
-            Extended(np.ones((1, len(frame)))),
-            self._less(plain, self._plain_centres[:, None]),
-        ]
+        pieces = []
         indicators = []
         powers: dict[tuple[str, float], list[Extended]] = {}
         for term in self._others:
@@ -92,7 +88,7 @@ class Encoder:
         if self.target:
             keys.append(TARGET)
             pieces.append(self._less(evaluate(self.target[0], frame)[None], self.target[1]))
-        return Matrix(keys, self._stacked(pieces), indicators)
+        return Matrix(keys, self._stacked(frame, len(keys), pieces), indicators)
 
     def refuse_undefined(self, frame: Frame) -> None:
         """Name the first value that made the cross-products overflow or turn NaN."""
@@ -135,12 +131,23 @@ class Encoder:
             factors.append(Extended.of(family_of(basis).values(inputs), self.precise))
         return functools.reduce(_every_product, factors) if factors else None
 
-    def _stacked(self, pieces: list[Extended]) -> Extended:
-        high = np.concatenate([piece.high for piece in pieces], dtype=float)
-        if not self.precise:
-            return Extended(high)
-        lows = [np.zeros(piece.high.shape) if piece.low is None else piece.low for piece in pieces]
-        return Extended(high, np.concatenate(lows))
+    def _stacked(self, frame: Frame, count: int, pieces: list[Extended]) -> Extended:
+        """The ones, the plain columns and then the pieces, each written once."""
+        shape = (count, len(frame))
+        dense = Extended(np.empty(shape), np.zeros(shape) if self.precise else None)
+        dense.high[0] = 1
+        end = 1 + len(self._plain_names)
+        plain, centres = dense.high[1:end], self._plain_centres[:, None]
+        rows = np.array([frame.positions[name] for name in self._plain_names], dtype=int)
+        frame.values.take(rows, axis=0, out=plain, mode="clip")  # other modes copy first
+        if self.precise:
+            dense[1:end] = self._less(plain, centres)
+        else:
+            plain -= centres
+        for piece in pieces:
+            dense[end : end + len(piece.high)] = piece
+            end += len(piece.high)
+        return dense
 
 
 def _plain_column(term: Term) -> str | None:

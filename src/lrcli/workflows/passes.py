@@ -72,7 +72,7 @@ def ordered_map(
         try:
             for item in items:
                 pending.append(pool.submit(quietly, item))
-                if len(pending) > threads + 1:
+                if len(pending) > threads:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from lrcli.core.arrays import Floats, Ints
-from lrcli.core.inference import t_quantile
+from lrcli.core.distributions import t_quantile
 from lrcli.design.arithmetic import INVERSE_LOGS, evaluate, logged_column
 from lrcli.design.frame import Frame, Variable
 from lrcli.errors import DataError, UsageError

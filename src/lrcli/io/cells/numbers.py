@@ -20,7 +20,8 @@ MISSING_MARKS = (
 )
 _MISSING = "|".join(map(re.escape, MISSING_MARKS))
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY)"
-_UNIT = r"(?:%|°\pL?|\pL[\pL/]{0,11}\^?[23]?\.?)"
+_LETTER = r"[A-Za-z\x{80}-\x{ffff}]"  # the class of all letters is slow to compile
+_UNIT = rf"(?:%|{_LETTER}+(?:/{_LETTER}+)?\^?[23]?\.?)"
 
 
 def _number_pattern(mark: str) -> str:

@@ -35,10 +35,12 @@ def profile_of(strings: Array, reading: Reading) -> Profile:
     if not len(cells):
         return Profile("empty")
     example = cells[0].as_py()
-    if formats := dates.formats_fitting(cells, reading.date_format):
-        return Profile("date", date_formats=tuple(formats), example=example)
     distinct = call("unique", cells)
     is_label = len(distinct) > _LABEL_LEVELS and 2 * len(distinct) > len(cells)
+    if not matching(distinct, r"(?s).*\d.*").any():
+        return Profile("text", is_label=is_label, example=example)
+    if values is None and (formats := dates.formats_fitting(cells, reading.date_format)):
+        return Profile("date", date_formats=tuple(formats), example=example)
     if _holds_codes(distinct):
         return Profile("codes", is_label=is_label, example=example)
     if values is not None:

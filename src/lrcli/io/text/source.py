@@ -24,7 +24,7 @@ from lrcli.spec.groups import Reading
 BLOCK_BYTES = 2 << 20
 # Wide rows get larger heads and blocks, since much of the work is once per column.
 _WANTED_ROWS = 1000
-_LARGEST_BLOCK = 8 << 20
+_LARGEST_BLOCK = 4 << 20
 
 
 class TextSource(Source):
@@ -49,12 +49,12 @@ class TextSource(Source):
         body = head[self._data_start :]
         rows = body if self.is_all_head else body[: blocks.records_end(body, layout.dialect)]
         row_bytes = len(whole) // max(len(lines), 1)
-        self._block_bytes = min(max(BLOCK_BYTES, 2 * _WANTED_ROWS * row_bytes), _LARGEST_BLOCK)
+        self._block_bytes = min(max(BLOCK_BYTES, _WANTED_ROWS * row_bytes), _LARGEST_BLOCK)
         self.head_blocks = []
         self.head_blocks = list(self._cut(io.BytesIO(rows), len(rows) + 1, 0, self.is_all_head))
 
     def _read_head(self, size: int) -> bytes:
-        wanted_rows = _WANTED_ROWS if size >= 1 << 20 else 20
+        wanted_rows = _WANTED_ROWS // 2 if size >= 1 << 20 else 20
         head, lines = b"", -self.reading.skip_rows
         with self.stream.open() as (stream, _):
             while True:

@@ -21,9 +21,7 @@ def with_totals_apart(blocks: Iterator[Block], dialect: Dialect, head: Bytes) ->
     for block in blocks:
         # A block waits until one follows that does not look like the file's ending.
         may_end = sum(len(earlier.data) for earlier in held[1:]) < _LONGEST_ENDING
-        if not (
-            may_end and _is_ending(block.data[: line_start(block.data, 4096) or None], dialect)
-        ):
+        if not (may_end and _is_ending(block.data, dialect)):
             yield from held
             held = []
         held.append(block)
@@ -61,7 +59,7 @@ def _label(record: Record) -> str | None:
 
 def _is_ending(data: Bytes, dialect: Dialect) -> bool:
     """Whether its first line could belong to a file's ending."""
-    first = bytes(data).splitlines()[0].decode(errors="replace")
+    first = data[:4096].splitlines()[0].decode(errors="replace")
     record = next(records([first], dialect))
     return record.is_blank or record.is_remark or _label(record) is not None
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lrcli.core.arrays import Floats
-from lrcli.core.inference import t_quantile
+from lrcli.core.distributions import t_quantile
 from lrcli.design.arithmetic import evaluate
 from lrcli.design.design import Design
 from lrcli.design.frame import Frame, Variable

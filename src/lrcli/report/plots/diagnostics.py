@@ -1,10 +1,11 @@
 """Plots that judge a fit: its predictions, residuals and coefficients."""
 
 from collections.abc import Sequence
+from statistics import NormalDist
 
 import numpy as np
 
-from lrcli.core.inference import t_quantile
+from lrcli.core.distributions import t_quantile
 from lrcli.report.plots.canvas import (
     COLOURS,
     POINTS,
@@ -47,8 +48,6 @@ def draw_predictions(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
 
 
 def draw_residuals(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
-    from scipy.special import ndtri
-
     canvas = Canvas(4 * len(subjects), columns=4) if spec.panels else Canvas(4)
     alone = spec.panels or len(subjects) == 1
     for at, subject in enumerate(subjects):
@@ -58,7 +57,9 @@ def draw_residuals(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
         influence = Influence.of(subject.model, points)
         standardised = influence.standardised
         ordered = np.sort(standardised[np.isfinite(standardised)])
-        quantiles = ndtri((np.arange(len(ordered)) + 0.5) / len(ordered))
+        quantiles = np.array(
+            [NormalDist().inv_cdf((i + 0.5) / len(ordered)) for i in range(len(ordered))]
+        )
         canvas.scatter(
             against_fitted,
             points.predicted,

@@ -14,36 +14,12 @@ from lrcli.core.penalties import Penalty
 from lrcli.core.problem import Problem
 from lrcli.design.design import Design
 from lrcli.errors import DataError, UsageError
-from lrcli.io.table import Table
 from lrcli.notes import Notes
 from lrcli.spec.commands import FitSpec
 from lrcli.workflows.fitting.results import Candidate
-from lrcli.workflows.fitting.summarise import Folded
+from lrcli.workflows.fitting.trained import Trained
 from lrcli.workflows.fitting.validation import Score, Smoother, k_fold, leave_one_out
-from lrcli.workflows.passes import Passes
-from lrcli.workflows.preparing.training import Training
 from lrcli.workflows.solve import Solver, too_few_rows
-
-
-@dataclass(frozen=True)
-class Trained:
-    """Everything that the passes over the training rows have established."""
-
-    spec: FitSpec
-    table: Table
-    passes: Passes
-    training: Training
-    folded: Folded
-    log_weights: float
-
-    @property
-    def solver(self) -> Solver:
-        return Solver.of(self.spec)
-
-    @property
-    def can_validate(self) -> bool:
-        count, folded = self.training.folds.count, self.folded
-        return len(folded.folds) > 1 and folded.sizes.sum() >= count
 
 
 @dataclass
@@ -88,7 +64,7 @@ def _fit_fold(
 
 def score(groups: Sequence[list[Contender]], trained: Trained) -> None:
     """Give each contender its cross-validated score, where the rows allow one."""
-    solver, folded, training = trained.solver, trained.folded, trained.training
+    solver = trained.solver
     groups = [
         solvable for group in groups if (solvable := [c for c in group if c.is_solvable(solver)])
     ]
@@ -101,9 +77,9 @@ def score(groups: Sequence[list[Contender]], trained: Trained) -> None:
             smoothers += Smoother.each(design, problem, solver, penalties)
         elif trained.can_validate:
             fitter = partial(_fit_fold, solver, penalties, problem.least_squares.rank)
-            scores += k_fold(folded, training, design, fitter)
+            scores += k_fold(trained, design, fitter)
     if smoothers:
-        scores = leave_one_out(folded, training, smoothers, trained.table, trained.passes)
+        scores = leave_one_out(trained, smoothers)
     for contender, found in zip(itertools.chain.from_iterable(groups), scores):
         contender.score = found
 

@@ -19,8 +19,9 @@ from lrcli.model import Descent, Landscape
 from lrcli.notes import Notes
 from lrcli.spec.values import Start
 from lrcli.text import counted, visible
-from lrcli.workflows.fitting.choosing import Contender, Trained
+from lrcli.workflows.fitting.choosing import Contender
 from lrcli.workflows.fitting.results import Candidate
+from lrcli.workflows.fitting.trained import Trained
 from lrcli.workflows.preparing.training import Training
 from lrcli.workflows.solve import Solver
 

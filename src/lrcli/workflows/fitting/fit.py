@@ -16,11 +16,12 @@ from lrcli.notes import Notes
 from lrcli.spec.commands import FitSpec
 from lrcli.workflows.cluster import open_passes
 from lrcli.workflows.fitting import testing
-from lrcli.workflows.fitting.choosing import Contender, Trained, choose, contenders_for, score
+from lrcli.workflows.fitting.choosing import Contender, choose, contenders_for, score
 from lrcli.workflows.fitting.descend import descend, rerun_on_fold
 from lrcli.workflows.fitting.results import Candidate, FitResult, TestResult
 from lrcli.workflows.fitting.statistics import coefficient_table, dependency_checks, fit_statistics
 from lrcli.workflows.fitting.summarise import described, summarise
+from lrcli.workflows.fitting.trained import Trained
 from lrcli.workflows.fitting.uncertainty import infer
 from lrcli.workflows.fitting.validation import k_fold
 from lrcli.workflows.passes import Passes, Progress, no_progress
@@ -191,5 +192,5 @@ def _validate_descent(descent: Descent, chosen: Contender, trained: Trained) -> 
         return None
     settings = (descent, trained.spec.init, trained.solver, chosen.penalty.ridge)
     fitter = partial(rerun_on_fold, *settings, chosen.problem.least_squares.rank)
-    chosen.score = k_fold(trained.folded, trained.training, chosen.design, fitter)[0]
+    chosen.score = k_fold(trained, chosen.design, fitter)[0]
     return "some fold has too few rows, or diverges at this rate"

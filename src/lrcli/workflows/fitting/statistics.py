@@ -6,10 +6,12 @@ import numpy as np
 
 from lrcli.core import inference
 from lrcli.core.arrays import Floats
+from lrcli.core.distributions import f_tail, t_quantile, t_tails
 from lrcli.core.inference import FitStatistics, finite
 from lrcli.core.problem import Estimate, Problem
 from lrcli.model import Coefficient, Uncertainty
-from lrcli.workflows.fitting.choosing import Contender, Trained
+from lrcli.workflows.fitting.choosing import Contender
+from lrcli.workflows.fitting.trained import Trained
 from lrcli.workflows.fitting.uncertainty import Inference
 
 
@@ -28,8 +30,10 @@ def coefficient_table(
     if uncertainty:
         errors = _raw_errors(problem, uncertainty.factor)
         t = np.where(errors > 0, raw / errors, np.nan)
-        p_values = inference.t_p_values(t, uncertainty.df)
-        margins = errors * inference.t_quantile(trained.spec.level, uncertainty.df)
+        p_values = np.array(
+            [t_tails(x, uncertainty.df) if math.isfinite(x) else x for x in t.tolist()]
+        )
+        margins = errors * t_quantile(trained.spec.level, uncertainty.df)
     if (estimate.active == problem.least_squares.kept).all():
         sizes = (
             problem.deviations if problem.intercept else np.hypot(problem.deviations, problem.means)
@@ -76,7 +80,7 @@ def fit_statistics(
     f = finite(found.f) if found else None
     p_value = None
     if found and f is not None:
-        p_value = inference.f_p_value(f, solution.rank - problem.intercept, found.uncertainty.df)
+        p_value = f_tail(f, solution.rank - problem.intercept, found.uncertainty.df)
     return FitStatistics(
         r_squared=r_squared,
         adj_r_squared=adjusted,

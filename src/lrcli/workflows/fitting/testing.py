@@ -18,9 +18,10 @@ from lrcli.io.reader import Request
 from lrcli.model import Model
 from lrcli.notes import Notes
 from lrcli.text import counted, listed
-from lrcli.workflows.fitting.choosing import Contender, Trained
+from lrcli.workflows.fitting.choosing import Contender
 from lrcli.workflows.fitting.results import TestPrediction, TestResult
 from lrcli.workflows.fitting.summarise import SHOWN_ROWS
+from lrcli.workflows.fitting.trained import Trained
 from lrcli.workflows.preparing.new_data import as_spelt_in, open_for
 from lrcli.workflows.preparing.splits import Holdout
 from lrcli.workflows.scoring import Errors, score_frame

@@ -12,7 +12,8 @@ from lrcli.errors import DataError
 from lrcli.model import Uncertainty
 from lrcli.notes import Notes
 from lrcli.text import counted, quoted
-from lrcli.workflows.fitting.choosing import Contender, Trained
+from lrcli.workflows.fitting.choosing import Contender
+from lrcli.workflows.fitting.trained import Trained
 from lrcli.workflows.fitting.validation import Smoother
 from lrcli.workflows.passes import merged
 from lrcli.workflows.preparing.training import Rows, Training

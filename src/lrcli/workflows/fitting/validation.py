@@ -13,11 +13,12 @@ from lrcli.core.sandwich import left_out_residuals
 from lrcli.design.arithmetic import evaluate
 from lrcli.design.design import Design
 from lrcli.design.frame import Frame
-from lrcli.io.table import Table
-from lrcli.workflows.fitting.summarise import Folded
-from lrcli.workflows.passes import Passes, Sums, merged
+from lrcli.workflows.fitting.trained import Trained
+from lrcli.workflows.passes import Sums, merged, ordered_map
 from lrcli.workflows.preparing.training import Rows, Training
 from lrcli.workflows.solve import Solver
+
+_THREADED_TERMS = range(100, 1500)
 
 
 @dataclass(frozen=True)
@@ -31,23 +32,26 @@ class Score:
 Fitter = Callable[[Problem], Sequence[Floats | None]]  # working coefficients for each candidate
 
 
-def k_fold(
-    folded: Folded, training: Training, design: Design, fitter: Fitter
-) -> list[Score | None]:
+def k_fold(trained: Trained, design: Design, fitter: Fitter) -> list[Score | None]:
     """None for a candidate that some fold cannot fit."""
+    folded = trained.folded
     folds, first = folded.folds, folded.first_rows
-    first_folds = training.folds.of(first.frame, first.ranks.astype(int))
+    first_folds = trained.training.folds.of(first.frame, first.ranks.astype(int))
     first_rows = design.working_rows(first.frame)
-    errors, weights, predictions = [], [], 0.0
-    for fold in folds:
+
+    def tested(fold: int) -> tuple[Floats, float, Floats]:
         fits = fitter(folded.problem(design, [other for other in folds if other != fold]))
         unfitted = np.full(len(design.columns), np.nan)
         working = np.column_stack([unfitted if fit is None else fit for fit in fits])
         held_out = folded.problem(design, [fold])
         is_fitted = np.isfinite(working).all(axis=0)
-        errors.append(np.where(is_fitted, held_out.rss(np.nan_to_num(working)), np.nan))
-        weights.append(held_out.weight)
-        predictions += first_rows @ working * (first_folds == fold)[:, None]
+        errors = np.where(is_fitted, held_out.rss(np.nan_to_num(working)), np.nan)
+        return errors, held_out.weight, first_rows @ working * (first_folds == fold)[:, None]
+
+    # Small folds gain nothing from threads, and huge ones would each want their own memory.
+    threads = trained.spec.threads if len(design.columns) in _THREADED_TERMS else 1
+    errors, weights, by_own_fold = zip(*ordered_map(tested, folds, threads))
+    predictions = np.sum(by_own_fold, axis=0)
     by_fold = np.array(errors) / np.array(weights)[:, None]
     pooled = np.sum(errors, axis=0) / sum(weights)
     spreads = by_fold.std(axis=0, ddof=1) / np.sqrt(len(folds))
@@ -118,11 +122,10 @@ def _left_out_block(training: Training, smoothers: Sequence[Smoother], block: Fr
     return merged(_left_out_sums(smoothers, rows.take(part)) for part in parts)
 
 
-def leave_one_out(
-    folded: Folded, training: Training, smoothers: Sequence[Smoother], table: Table, passes: Passes
-) -> list[Score | None]:
+def leave_one_out(trained: Trained, smoothers: Sequence[Smoother]) -> list[Score | None]:
+    folded, training = trained.folded, trained.training
     function = partial(_left_out_block, training, smoothers)
-    found = passes.reduce(table, training.request, function, "Leaving one out")
+    found = trained.passes.reduce(trained.table, training.request, function, "Leaving one out")
     assert found is not None
     frame, rows = folded.first_rows.frame, int(folded.sizes.sum())
     weights = None if training.weights is None else evaluate(training.weights, frame)
