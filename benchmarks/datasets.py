@@ -1,0 +1,100 @@
+"""The benchmark's files. Each is generated once, from a fixed seed."""
+
+import gzip
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+WORDS = ["north", "south", "east", "west", "centre", "coast", "hills", "plain", "lakes", "isles"]
+
+
+def _numbers(rows: int, columns: int, seed: int) -> pl.DataFrame:
+    """Mildly correlated features of unlike sizes, and a noisy target."""
+    random = np.random.default_rng(seed)
+    shared = random.normal(size=rows)
+    features, target = {}, random.normal(size=rows) * 3
+    for index in range(1, columns):
+        values = random.normal(size=rows) + 0.5 * shared
+        target += values * random.normal()
+        features[f"x{index}"] = values * random.uniform(1, 20) + random.uniform(-20, 20)
+    return pl.DataFrame({"y": target} | features)
+
+
+def _with_categories(table: pl.DataFrame, levels: list[list[str]], seed: int) -> pl.DataFrame:
+    random = np.random.default_rng(seed)
+    for index, names in enumerate(levels, 1):
+        codes = random.integers(len(names), size=len(table))
+        table = table.with_columns(
+            pl.Series(f"c{index}", names).gather(codes),
+            pl.col("y") + pl.Series(random.normal(size=len(names))[codes]),
+        )
+    return table
+
+
+def _curve(rows: int) -> pl.DataFrame:
+    random = np.random.default_rng(5)
+    x = random.uniform(-1, 1, rows)
+    return pl.DataFrame({"y": np.sin(3 * x) + random.normal(size=rows), "x": x})
+
+
+def _with_gaps(table: pl.DataFrame) -> pl.DataFrame:
+    gaps = pl.Series(np.random.default_rng(6).random(len(table)) < 0.01)
+    return table.with_columns(pl.when(~gaps).then(pl.col("x7")).alias("x7"))
+
+
+class Files:
+    """`files["tall.csv"]` is the path of that file, which is made if it is not there."""
+
+    def __init__(self, folder: Path, scale: float) -> None:
+        self.folder, self.scale = folder / f"scale-{scale:g}", scale
+        self.folder.mkdir(parents=True, exist_ok=True)
+
+    def __getitem__(self, name: str) -> str:
+        path = self.folder / name
+        if not path.exists():
+            unfinished = path.with_name(f"unfinished-{name}")
+            self._makers()[name](unfinished)
+            unfinished.rename(path)
+        return str(path)
+
+    def _makers(self) -> dict[str, Callable[[Path], object]]:
+        def rows(count: int) -> int:
+            return int(count * self.scale)
+
+        def csv(table: Callable[[], pl.DataFrame], **options: object) -> Callable[[Path], None]:
+            return lambda path: table().write_csv(path, float_precision=5, **options)
+
+        def tall() -> pl.DataFrame:
+            return _numbers(rows(3_000_000), 20, 1)
+
+        few_levels = [["no", "yes"]] * 3 + [WORDS[:count] for count in (3, 4, 6, 10)]
+        many_levels = [[f"shop{number:04}" for number in range(1000)]]
+        return {
+            "tall.csv": csv(tall),
+            "tall-european.csv": csv(tall, separator=";", decimal_comma=True),
+            "tall-gaps.csv": csv(lambda: _with_gaps(tall()), null_value="?"),
+            "tall.parquet": lambda path: pl.read_csv(self["tall.csv"]).write_parquet(path),
+            "tall.csv.gz": self._compress,
+            "tenfold.csv": self._repeat,
+            "million.csv": csv(lambda: _numbers(rows(1_000_000), 20, 2)),
+            "wide.csv": csv(lambda: _numbers(rows(100_000), 500, 3)),
+            "text.csv": csv(
+                lambda: _with_categories(_numbers(rows(8_000_000), 3, 4), few_levels, 4)
+            ),
+            "levels.csv": csv(
+                lambda: _with_categories(_numbers(rows(2_000_000), 4, 7), many_levels, 7)
+            ),
+            "curve.csv": csv(lambda: _curve(rows(1_000_000))),
+        }
+
+    def _compress(self, path: Path) -> None:
+        with open(self["tall.csv"], "rb") as plain, gzip.open(path, "wb", 6) as packed:
+            shutil.copyfileobj(plain, packed)
+
+    def _repeat(self, path: Path) -> None:
+        with open(self["million.csv"], "rb") as once, open(path, "wb") as repeated:
+            header, rows = once.readline(), once.read()
+            repeated.writelines([header, *[rows] * 10])

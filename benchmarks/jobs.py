@@ -1,0 +1,266 @@
+"""The jobs: what lrcli runs, what it is measured against, and the goal."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from datasets import Files
+
+HERE = Path(__file__).resolve().parent
+LRCLI = str(Path(sys.executable).with_name("lrcli"))
+Answer = Callable[[str], list[float]]  # from a command's stdout
+
+
+@dataclass(frozen=True)
+class Command:
+    arguments: list[str]
+    answer: Answer | None = json.loads
+    piped: str | None = None  # a file that cat pipes in
+
+
+@dataclass(frozen=True)
+class Job:
+    title: str
+    goal: float | None  # the most time allowed, as a share of the fastest peer's
+    lrcli: Command
+    peers: dict[str, Command]
+    parsing: Command | None = None
+    tolerance: float = 1e-7
+    megabytes: int | None = 300
+
+
+def peer(name: str, *arguments: object, **traits) -> Command:
+    return Command([sys.executable, str(HERE / "peers.py"), name, *map(str, arguments)], **traits)
+
+
+def picked(section: str, key: str, rows: slice) -> Answer:
+    return lambda report: [row[key] for row in json.loads(report)[section][rows]]
+
+
+SLOPES = picked("coefficients", "estimate", slice(1, 3))
+
+
+def fit(
+    path: str, *flags: str, answer: Answer | None = SLOPES, piped: str | None = None
+) -> Command:
+    return Command([LRCLI, "fit", path, *flags, "--format", "json"], answer, piped)
+
+
+def last_row(path: str, count: int, skip: int = 0) -> Answer:
+    """The last `count` numbers in a CSV file, before its last `skip` cells."""
+
+    def answer(_: str) -> list[float]:
+        with open(path, "rb") as file:
+            file.seek(-1000, os.SEEK_END)
+            cells = file.read().splitlines()[-1].split(b",")
+        return [float(cell) for cell in cells[: len(cells) - skip][-count:]]
+
+    return answer
+
+
+def plain_fit(title: str, path: str, piped: bool = False) -> Job:
+    source, traits = ("-", {"piped": path}) if piped else (path, {})
+    peers = {
+        "Polars + scikit-learn": peer("polars_sklearn", source, **traits),
+        "pandas + scikit-learn": peer("pandas_sklearn", source, **traits),
+        "pandas + statsmodels": peer("pandas_statsmodels", source, **traits),
+    }
+    has_r = (
+        shutil.which("Rscript")
+        and not subprocess.run(
+            ["Rscript", "-e", "library(data.table)"], capture_output=True
+        ).returncode
+    )
+    if has_r and source.endswith(".csv"):
+        peers["R fread + lm"] = Command(["Rscript", str(HERE / "fread_lm.R"), path])
+    return Job(
+        title, 0.5, fit(source, **traits), peers, peer("bare_parse", source, answer=None, **traits)
+    )
+
+
+def against_one(
+    title: str,
+    path: str,
+    name: str,
+    script: str,
+    flags: str = "",
+    answer: Answer = SLOPES,
+    **traits,
+) -> Job:
+    ours = fit(path, *flags.split(), answer=answer)
+    return Job(
+        title,
+        0.5,
+        ours,
+        {name: peer(script, path)},
+        peer("bare_parse", path, answer=None),
+        **traits,
+    )
+
+
+def against_own_fit(title: str, goal: float, ours: Command, path: str, **traits) -> Job:
+    return Job(title, goal, ours, {"lrcli's plain fit": fit(path)}, **traits)
+
+
+def saved_model(files: Files) -> str:
+    path = str(files.folder / "model.json")
+    subprocess.run([LRCLI, "fit", files["tall.csv"], "-o", path], check=True, capture_output=True)
+    return path
+
+
+def predict(files: Files, everything: bool) -> Job:
+    data, pickled, output = (
+        files["tall.csv"],
+        files.folder / "model.pickle",
+        str(files.folder / "out.csv"),
+    )
+    subprocess.run(
+        peer("train_for_prediction", data, pickled).arguments, check=True, capture_output=True
+    )
+    flags, count = (["--interval", "prediction"], 3) if everything else (["--keep", "none"], 1)
+    ours = Command(
+        [LRCLI, "predict", saved_model(files), data, *flags, "-o", output],
+        last_row(output, count, 1),
+    )
+    theirs = peer(
+        "polars_predict", data, pickled, output, "all" * everything, answer=last_row(output, count)
+    )
+    title = "predict, intervals, all columns" if everything else "predict, --keep none"
+    parsing = peer("bare_parse", data, answer=None)
+    return Job(
+        title, None if everything else 0.75, ours, {"Polars + scikit-learn": theirs}, parsing
+    )
+
+
+def descent(files: Files) -> Job:
+    path = files["million.csv"]
+    ours = fit(path, "--scale", "standard", "--alpha", "0.0003", "--iterations", "10000")
+    loop = {"NumPy loop": peer("numpy_descent", path, 0.0003, 10_000)}
+    return Job(
+        "descent, 10,000 steps, 1M rows", 0.05, ours, loop, peer("bare_parse", path, answer=None)
+    )
+
+
+def in_python(files: Files) -> Job:
+    ours, theirs = (peer("in_python", files["tall.parquet"], name) for name in ("lrcli", "sklearn"))
+    return Job(
+        "fit, a DataFrame (the call alone)", 0.5, ours, {"scikit-learn": theirs}, megabytes=None
+    )
+
+
+def first_command(files: Files) -> Job:
+    path = str(HERE.parent / "data" / "Housing.csv")
+
+    def slopes(table: str) -> list[float]:
+        rows = (line.split() for line in table.splitlines())
+        return [float(row[1]) for row in rows if row[:1] in (["lotsize"], ["bedrooms"])][:2]
+
+    ours = Command([LRCLI, "fit", path, "--scale", "minmax", "--alpha", "0.01"], slopes)
+    script = {"statsmodels script": peer("statsmodels_summary", path)}
+    return Job("the README's first command", 0.4, ours, script, tolerance=1e-5)
+
+
+def simulate(files: Files) -> Job:
+    rows, output = int(10_000_000 * files.scale), str(files.folder / "out.csv")
+    arguments = [LRCLI, "simulate", "--truth", "4 + 6*x", "--rows", str(rows), "-o", output]
+    theirs = peer("numpy_simulate", rows, output, answer=last_row(output, 2))
+    return Job(
+        "simulate, 10M rows",
+        0.5,
+        Command(arguments, last_row(output, 2)),
+        {"NumPy + pandas": theirs},
+    )
+
+
+def biasvar(files: Files) -> Job:
+    datasets = int(10_000 * files.scale)
+    flags = f"--truth sin(2*pi*x) --noise 0.3 --degree 1..10 --datasets {datasets} --format json"
+    ours = Command([LRCLI, "biasvar", *flags.split()], picked("models", "variance", slice(4)))
+    return Job(
+        "biasvar, 10,000 sets, 10 degrees",
+        0.05,
+        ours,
+        {"scikit-learn loop": peer("sklearn_biasvar", datasets)},
+    )
+
+
+def plot(files: Files) -> Job:
+    data, image = files["tall.csv"], str(files.folder / "plot.png")
+    ours = Command(
+        [LRCLI, "plot", saved_model(files), "--data", data, "--kind", "residuals", "-o", image],
+        None,
+    )
+    return against_own_fit("plot residuals, tall", 2, ours, data)
+
+
+JOBS: dict[str, Callable[[Files], Job]] = {
+    "tall": lambda files: plain_fit("fit, tall: 3M × 20", files["tall.csv"]),
+    "wide": lambda files: plain_fit("fit, wide: 100k × 500", files["wide.csv"]),
+    "text": lambda files: plain_fit("fit, 8M rows, 7 text columns", files["text.csv"]),
+    "levels": lambda files: against_one(
+        "fit, 2M rows, 1,000 levels",
+        files["levels.csv"],
+        "sparse scikit-learn",
+        "sparse_sklearn",
+        tolerance=1e-3,
+        megabytes=500,
+    ),
+    "stdin": lambda files: plain_fit("fit, tall, from a pipe", files["tall.csv"], piped=True),
+    "gzip": lambda files: plain_fit("fit, tall, .csv.gz", files["tall.csv.gz"]),
+    "parquet": lambda files: plain_fit("fit, tall, Parquet", files["tall.parquet"]),
+    "dataframe": in_python,
+    "degrees": lambda files: against_one(
+        "--degree 1..10, 1M rows",
+        files["curve.csv"],
+        "scikit-learn",
+        "sklearn_degrees",
+        "--degree 1..10",
+        picked("candidates", "cv_mse", slice(None)),
+        tolerance=3e-3,
+    ),
+    "ridge": lambda files: against_one(
+        "--ridge auto, 1M × 20",
+        files["million.csv"],
+        "scikit-learn RidgeCV",
+        "sklearn_ridge",
+        "--ridge auto",
+        tolerance=1e-2,
+    ),
+    "lasso": lambda files: against_one(
+        "--lasso auto, 1M × 20",
+        files["million.csv"],
+        "scikit-learn LassoCV",
+        "sklearn_lasso",
+        "--lasso auto",
+        tolerance=1e-2,
+    ),
+    "hc3": lambda files: against_one(
+        "--se hc3, 1M × 20",
+        files["million.csv"],
+        "pandas + statsmodels",
+        "statsmodels_hc3",
+        "--se hc3",
+        picked("coefficients", "std_error", slice(1, 3)),
+    ),
+    "descent": descent,
+    "predict": lambda files: predict(files, everything=False),
+    "intervals": lambda files: predict(files, everything=True),
+    "readme": first_command,
+    "simulate": simulate,
+    "biasvar": biasvar,
+    "plot": plot,
+    "european": lambda files: against_own_fit(
+        "fit, semicolons, decimal commas", 1.5, fit(files["tall-european.csv"]), files["tall.csv"]
+    ),
+    "gaps": lambda files: against_own_fit(
+        "fit, ? in 1% of rows", 1.5, fit(files["tall-gaps.csv"]), files["tall.csv"], tolerance=1e-2
+    ),
+    "tenfold": lambda files: against_own_fit(
+        "fit, 10M rows against 1M", 11, fit(files["tenfold.csv"]), files["million.csv"]
+    ),
+}
