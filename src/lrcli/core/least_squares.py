@@ -12,12 +12,13 @@ from lrcli.core.extended import Extended
 _WEAK = 1e-9
 # A residual under these shares of the columns' working and raw sizes is rounding, not signal.
 # The second allows for files written to fifteen digits.
-_ARITHMETIC_NOISE = 2e-13
-_INPUT_NOISE = 4e-15
+_ARITHMETIC_NOISE = 1e-13
+_INPUT_NOISE = 2e-15
 # Plain cross-products keep about ten digits while nothing is inflated more than this.
 _PLAIN_INFLATION = 1e5
 _PLAIN_RSS_SHARE = 1e-6
 _REFINEMENTS = 6
+_MOST_TRIES = 4
 
 
 class LeastSquares:
@@ -48,14 +49,18 @@ class LeastSquares:
         resolution = (1e-28 if self._gram.precise else 1e-16) * np.abs(weights.high).sum() ** 2
         return rss / self._scale[-1] / self._scale[-1] if rss > resolution else 0.0
 
-    @cached_property
+    @property
     def whitener(self) -> Floats:
         """F, (p, rank) and triangular, for which ΦF is orthonormal. FFᵀ is (ΦᵀΦ)⁻¹."""
-        factor = self._whitener[:, self.kept]
-        if self._gram.precise:
-            nearly_identity = Extended(factor.T) @ (self._columns @ Extended(factor))
-            factor = factor @ _whiten(nearly_identity.high, np.zeros(self.rank))
-        return factor * self._scale[:-1, None]
+        return self.unrounded_whitener.high
+
+    @cached_property
+    def unrounded_whitener(self) -> Extended:
+        factor = Extended.of(self._whitener[:, self.kept], self._gram.precise)
+        if factor.precise:
+            nearly_identity = (factor.T @ (self._columns @ factor)).high
+            factor = factor @ Extended(_whiten(nearly_identity, np.zeros(self.rank)))
+        return factor.map(lambda part: part * self._scale[:-1, None])
 
     @cached_property
     def effects(self) -> Floats:
@@ -110,7 +115,7 @@ def _orthonormalise(gram: Extended, noise: Floats) -> tuple[Floats, Floats]:
     size = len(noise)
     current = gram.high.copy()
     mixture = np.eye(size)  # the current columns, in terms of the original ones
-    mixed = False
+    mixed, tries = False, np.zeros(size, int)
     dead = np.diagonal(current) <= noise**2
     while True:
         squares = np.diagonal(current).copy()
@@ -129,7 +134,10 @@ def _orthonormalise(gram: Extended, noise: Floats) -> tuple[Floats, Floats]:
         mixed = True
         products = (Extended(mixture.T) @ (gram @ Extended(residuals))).high
         current[:, weak], current[weak] = products, products.T
-        dead[weak] = current[weak, weak] <= (noise @ np.abs(residuals)) ** 2 * 1.01
+        dead[weak] = current[weak, weak] <= (2 * noise @ np.abs(residuals)) ** 2
+        # The first weak column has settled ones before it, so a few rounds must settle it too.
+        tries[weak[0]] += 1
+        dead |= tries > _MOST_TRIES
 
 
 def _whiten(gram: Floats, floors: Floats) -> Floats:

@@ -110,6 +110,14 @@ class Problem:
         return Estimate(working.high, raw, kept)
 
     @cached_property
+    def raw_whitener(self) -> Floats:
+        """F for which FFᵀ is (ΦᵀΦ)⁻¹ of the raw columns, with zero rows for dropped ones."""
+        factor = self.least_squares.unrounded_whitener
+        centring = self.centring
+        raw = centring.to_raw_precisely(factor) if factor.precise else centring.to_raw(factor.high)
+        return self.without_dropped(raw)
+
+    @cached_property
     def dependencies(self) -> Floats:
         """(p, dropped): each dropped raw column, less its make-up from the kept ones."""
         null = self.centring.to_raw(self.least_squares.null_vectors)

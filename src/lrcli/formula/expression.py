@@ -1,11 +1,13 @@
 """Arithmetic: the one language of targets, weights, truths and I(...)."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
 from lrcli import limits
+from lrcli.errors import UsageError
 from lrcli.formula.names import ColumnNames, backticked, unbackticked
 from lrcli.formula.tokens import Token, Tokens
 from lrcli.text import listed, plain_number, quoted, suggestion
@@ -109,6 +111,8 @@ def parse_expression(text: str, columns: ColumnNames | None = None) -> Expressio
     """Read what a user typed. A column's exact name wins over reading it as arithmetic."""
     if columns is not None and text in columns:
         return columns.resolve(text)
+    if columns is not None and re.fullmatch(r"[^\W\d][\w .]*", text) and text != "pi":
+        raise UsageError(columns.absence(text))
     tokens = Tokens(text)
     expression = ExpressionParser(tokens, columns).sum()
     tokens.expect("")

@@ -1,6 +1,6 @@
 """Drawing a report with Rich, to the terminal's width and without cutting a digit."""
 
-import sys
+import io
 from collections.abc import Iterator, Sequence
 
 from rich import box
@@ -17,15 +17,18 @@ _WIDEST_TEXT = 36
 
 
 def terminal_bytes(parts: Sequence[Part], to_stdout: bool = True) -> bytes:
-    console = Console(force_terminal=None if to_stdout else False, markup=False, highlight=False)
-    with console.capture() as capture:
-        for at, part in enumerate(parts):
-            if at and not isinstance(parts[at - 1], str):
-                console.line()
-            for drawing in _drawings(part, console.width):
-                console.print(drawing, soft_wrap=isinstance(part, str), crop=False)
-    text = "".join(line.rstrip() + "\n" for line in capture.get().splitlines())
-    return text.encode(sys.stdout.encoding or "utf-8" if to_stdout else "utf-8", "replace")
+    real = Console(force_terminal=None if to_stdout else False)
+    buffer = io.TextIOWrapper(io.BytesIO(), real.encoding if to_stdout else "utf-8", "replace")
+    console = Console(
+        file=buffer, force_terminal=real.is_terminal, force_jupyter=False, width=real.width
+    )
+    for at, part in enumerate(parts):
+        if at and not isinstance(parts[at - 1], str):
+            console.line()
+        for drawing in _drawings(part, console.width):
+            console.print(drawing, soft_wrap=isinstance(part, str), crop=False)
+    buffer.seek(0)
+    return "".join(line.rstrip() + "\n" for line in buffer).encode(buffer.encoding, "replace")
 
 
 def _drawings(part: Part, width: int) -> Iterator[RenderableType]:

@@ -93,7 +93,7 @@ class FitSpec(Seeded, Modelling):
             "Choosing among candidates needs cross-validation. Leave out --cv 0.": (
                 self.chooses_model and self.cv == 0
             ),
-            "Compare learning rates for one model at a time: fix the degree, centres and penalty.": (
+            "Compare learning rates for one model at a time: fix the degree and penalty.": (
                 self.chooses_model and self.chooses_rate
             ),
             "--batch-size takes rows in order on one machine. Leave out --scheduler.": (

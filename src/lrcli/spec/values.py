@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
 
 from lrcli import limits
+from lrcli.formula.names import unbackticked
 
 # Commas inside backticks or brackets belong to the item.
 _ITEM = re.compile(r"(?:`[^`]*`|\([^()]*\)|[^,])+")
@@ -18,6 +19,14 @@ def _items(value: Any) -> Any:
     if isinstance(value, str):
         return [item.strip() for item in _ITEM.findall(value) if item.strip()]
     return list(value) if isinstance(value, Iterable) else [value]
+
+
+def _names(value: Any) -> Any:
+    names = _items(value)
+    return [
+        unbackticked(name) if isinstance(name, str) and name.count("`") == 2 else name
+        for name in names
+    ]
 
 
 def _numbers(value: Any) -> Any:
@@ -133,7 +142,7 @@ Lags = Annotated[int, Field(ge=0, le=limits.LAGS)]
 
 Path = Annotated[str, BeforeValidator(_path), Field(min_length=1, pattern=r"^[^\x00]*$")]
 Paths = Annotated[tuple[Path, ...], BeforeValidator(_paths)]
-Names = Annotated[tuple[str, ...], BeforeValidator(_items)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
 Numbers = Annotated[tuple[Number, ...], BeforeValidator(_numbers)]
 Positives = Annotated[tuple[Positive, ...], BeforeValidator(_numbers)]
 Counts = Annotated[tuple[Count, ...], BeforeValidator(_whole_numbers)]

@@ -3,6 +3,7 @@
 import copy
 import logging
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -20,6 +21,7 @@ from lrcli.io.streams import suffix_of
 from lrcli.io.table import Table, open_source
 from lrcli.spec.commands import FitSpec
 from lrcli.spec.groups import Reading
+from lrcli.text import quoted
 from lrcli.workflows.passes import Merged, Passes, Progress, merged
 
 PART_BYTES = 64 << 20
@@ -46,6 +48,8 @@ class _Share:
 class ClusterPasses(Passes):
     def __init__(self, address: str, threads: int | None, progress: Progress) -> None:
         super().__init__(threads, progress)
+        if not re.fullmatch(r"(?:(?:tcp|tls)://)?[\w.:\[\]-]+:\d{1,5}", address):
+            raise UsageError(f"--scheduler cannot be {quoted(address)}: write tcp://HOST:8786.")
         try:
             import distributed
         except ImportError:
@@ -144,8 +148,8 @@ class ClusterPasses(Passes):
             yield
         except (OSError, CancelledError):
             raise DataError(
-                f"Cannot reach a Dask scheduler at {self._address}. Start one with 'dask scheduler', "
-                "or leave out --scheduler."
+                f"Cannot reach a Dask scheduler at {self._address}. Start one with "
+                "'dask scheduler', or leave out --scheduler."
             ) from None
         except self._dask.KilledWorker:
             raise DataError(

@@ -231,15 +231,16 @@ class Predictor:
         }
         if counts.empty:
             self.notes.warn(
-                f"No prediction for {counts.empty:,} of {counted(counts.rows, 'row')}: {kinds[True]}."
+                f"No prediction for {counts.empty:,} of {counted(counts.rows, 'row')}: "
+                f"{kinds[True]}."
             )
         if kinds[False]:
             self.notes.add(f"Rows with a note: {kinds[False]}.")
         if (errors := counts.errors) and errors.rows:
             r_squared = "" if errors.r_squared is None else f", R² {errors.r_squared:.4f}"
             self.notes.add(
-                f"Against {visible(self.model.design.target_name)} in {counted(errors.rows, 'row')}: "
-                f"RMSE {errors.rmse:.6g}, MAE {errors.mae:.6g}{r_squared}."
+                f"Against {visible(self.model.design.target_name)} in "
+                f"{counted(errors.rows, 'row')}: RMSE {errors.rmse:.6g}, MAE {errors.mae:.6g}{r_squared}."
             )
 
 

@@ -12,6 +12,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator
 
 from lrcli.core.arrays import Floats
 from lrcli.design.frame import Variable
@@ -27,6 +28,8 @@ TRUTH = {"color": "black", "linestyle": (0, (4, 2.5)), "linewidth": 1.4, "zorder
 _FORMATS = (".png", ".svg", ".pdf")
 _MOST_PANELS = 24
 _STYLE: Any = {
+    "figure.constrained_layout.h_pad": 0.07,
+    "figure.constrained_layout.w_pad": 0.09,
     "font.size": 11,
     "axes.titlesize": 11.5,
     "axes.spines.top": False,
@@ -41,14 +44,14 @@ _STYLE: Any = {
     "legend.fontsize": 10,
     "date.converter": "concise",
     "text.usetex": False,
-    "text.parse_math": True,  # for tick labels; `literal` keeps users' text out of it
+    "text.parse_math": False,
     "svg.hashsalt": "lrcli",
 }
 
 
 def literal(text: str, width: int = 60) -> str:
-    """Users' text as Matplotlib must get it to draw it as it is."""
-    return shortened(visible(text), width).replace("$", r"\$")
+    """Users' text, short enough to fit and with no control characters."""
+    return shortened(visible(text), width)
 
 
 def line_style(index: int) -> dict[str, Any]:
@@ -122,8 +125,9 @@ class Canvas:
         if title:
             self.figure.suptitle(self._wrapped(title, 9), fontsize=13, fontweight="bold")
         if self._keys:
-            entry = 0.75 + 0.085 * max(map(len, self._keys))
-            rows = math.ceil(len(self._keys) / max(int(self.width / entry), 1))
+            inches = [0.7 + 0.085 * len(label) for label in self._keys]
+            across = len(inches) if sum(inches) < self.width else int(self.width / max(inches))
+            rows = math.ceil(len(inches) / max(across, 1))
             self.figure.set_figheight(self.figure.get_figheight() + 0.22 * (rows - 1))
             columns = math.ceil(len(self._keys) / rows)
             self._body.legend(
@@ -136,13 +140,28 @@ class Canvas:
 
     def _wrapped(self, text: str, letters_per_inch: int) -> str:
         lines = textwrap.wrap(visible(text), int(self.width * letters_per_inch), max_lines=4)
-        return "\n".join(literal(line, 1000) for line in lines)
+        return "\n".join(lines)
 
     def image(self, path: str, title: str | None = None) -> bytes:
         kind, data = image_format(path), io.BytesIO()
         undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
         self.finished(title).savefig(data, format=kind, dpi=150, metadata=undated)
         return data.getvalue()
+
+
+def frame_x(axes: Axes, x: Floats) -> None:
+    """The range of x, and just enough more to show a point at either end whole."""
+    margin = 0.015 * (x[-1] - x[0])
+    axes.set_xlim(x[0] - margin, x[-1] + margin)
+
+
+def log_y(axes: Axes, low: float, high: float) -> None:
+    """A log axis with plain numbers on it."""
+    axes.set(yscale="log", ylim=(low, high))
+    steps = (1, 2, 5) if high < 300 * low else (1,)
+    axes.yaxis.set_major_locator(LogLocator(subs=steps))
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_locator(NullLocator())
 
 
 def label_axes(axes: Axes, x: str | Variable, y: str, title: str = "") -> None:

@@ -13,7 +13,16 @@ from lrcli.errors import DataError, UsageError
 from lrcli.formula.expression import columns_in, parse_expression, spelled
 from lrcli.formula.names import ColumnNames
 from lrcli.formula.terms import number_columns
-from lrcli.report.plots.canvas import TRUTH, Axes, Canvas, label_axes, line_style, tame_limits
+from lrcli.report.plots.canvas import (
+    COLOURS,
+    TRUTH,
+    Axes,
+    Canvas,
+    frame_x,
+    label_axes,
+    line_style,
+    tame_limits,
+)
 from lrcli.spec.commands import PlotSpec
 from lrcli.text import listed
 from lrcli.workflows.plot_data import (
@@ -31,7 +40,7 @@ _NAMED_FUNCTIONS = 12
 def note_sample(canvas: Canvas, points: Points) -> None:
     if points.sampled_from:
         canvas.footnote(
-            f"Drawn from a random sample of {len(points.actual):,} of the {points.sampled_from:,} rows."
+            f"A random sample of {len(points.actual):,} of the {points.sampled_from:,} rows."
         )
 
 
@@ -69,7 +78,7 @@ class Sweep:
     def frame_axes(self, canvas: Canvas, axes: Axes, y: str, title: str) -> None:
         if len(self.design.features) > 1:
             canvas.footnote("The other features are held at their mean or commonest level.")
-        axes.set_xlim(self.x[0], self.x[-1])
+        frame_x(axes, self.x)
         label_axes(axes, self.along, y, title)
 
     def _truth(self, text: str) -> Floats:
@@ -90,7 +99,7 @@ def draw_fit(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
             "These models differ in their target or x axis. Give --panels, or --along."
         )
     canvas = Canvas(len(subjects) if spec.panels else 1)
-    anchors, curves = [], []
+    anchors, curves, bands = [], [], []
     for at, (subject, sweep) in enumerate(zip(subjects, sweeps)):
         axes, model = canvas.axes[at if spec.panels else 0], subject.model
         alone = spec.panels or len(subjects) == 1
@@ -101,15 +110,29 @@ def draw_fit(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
         style = line_style(0 if alone else at)
         curves.append(sweep.rows @ model.working)
         canvas.line(axes, sweep.x, curves[-1], "fit" if alone else subject.label, **style)
-        if model.uncertainty and (alone or len(subjects) < 4):
-            spread = np.linalg.norm(sweep.rows @ model.uncertainty.factor, axis=1)
-            margin = t_quantile(spec.level, model.uncertainty.df) * spread
-            edges = curves[-1] - margin, curves[-1] + margin
-            band = axes.fill_between(sweep.x, *edges, color=style["color"], alpha=0.16, linewidth=0)
-            canvas.key(f"{100 * spec.level:g}% confidence band", band)
+        if alone:
+            bands += _draw_band(canvas, axes, subject, sweep, spec.level)
     for at, axes in enumerate(canvas.axes):
-        axes.set_ylim(tame_limits(anchors[at], curves if len(settings) == 1 else [curves[at]]))
+        shown = [*curves, *bands] if len(settings) == 1 else [curves[at]]
+        axes.set_ylim(tame_limits(anchors[at], shown))
     return canvas
+
+
+def _draw_band(
+    canvas: Canvas, axes: Axes, subject: Subject, sweep: Sweep, level: float
+) -> list[Floats]:
+    """Returns its edges. A band that would flood the panel is described instead."""
+    model, label = subject.model, f"{100 * level:g}% confidence band"
+    if model.uncertainty is None:
+        return []
+    spread = np.linalg.norm(sweep.rows @ model.uncertainty.factor, axis=1)
+    curve, margin = sweep.rows @ model.working, t_quantile(level, model.uncertainty.df) * spread
+    if subject.points and np.nanmedian(margin) > np.ptp(subject.points.actual):
+        canvas.footnote(f"The {label} of {subject.label} is wider than the data, and is not drawn.")
+        return []
+    edges = [curve - margin, curve + margin]
+    canvas.key(label, axes.fill_between(sweep.x, *edges, color=COLOURS[0], alpha=0.16, linewidth=0))
+    return edges
 
 
 def draw_basis(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:

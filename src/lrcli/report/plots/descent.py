@@ -10,7 +10,15 @@ from lrcli.core.arrays import Floats, Ints
 from lrcli.core.descent import thinned
 from lrcli.errors import UsageError
 from lrcli.model import Landscape
-from lrcli.report.plots.canvas import Axes, Canvas, label_axes, line_style, tame_limits
+from lrcli.report.plots.canvas import (
+    Axes,
+    Canvas,
+    frame_x,
+    label_axes,
+    line_style,
+    log_y,
+    tame_limits,
+)
 from lrcli.report.plots.curves import Sweep
 from lrcli.spec.commands import PlotSpec
 from lrcli.text import listed, quoted, suggestion
@@ -78,18 +86,21 @@ def draw_cost(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
         axes = canvas.axes[at if spec.panels else 0]
         canvas.line(axes, steps, costs, run.label, **line_style(at))
         least = run.landscape.surface.cost(run.landscape.optimum[:, None])[0]
-        canvas.key("least cost", axes.axhline(least, color="black", linestyle=":", linewidth=1.2))
+        floor = axes.axhline(least, color="black", linestyle=":", linewidth=1.2)
         drawn.append(np.r_[costs[0] * 10 if run.diverges else costs, costs[0], least])
+    canvas.key("least cost", floor)
     everything = np.concatenate(drawn)
     high = float(np.nanmax(everything)) or 1.0
     low = max(float(np.nanmin(everything)), 1e-16 * high)
     longest = max(run.steps for run in runs)
     for axes in canvas.axes:
         if high > 10 * low:
-            axes.set(yscale="log", ylim=(low / (high / low) ** 0.05, high * (high / low) ** 0.05))
-        if longest > 1000:
+            log_y(axes, low / (high / low) ** 0.05, high * (high / low) ** 0.05)
+        frame_x(axes, np.array(spec.range or (0, longest)))
+        if longest > 1000 and not spec.range:
             axes.set_xscale("symlog", linthresh=1, linscale=0.4)
-        axes.set_xlim(spec.range or (0, longest))
+            axes.set_xlim(-0.1, longest)
+            axes.xaxis.set_major_formatter("{x:g}")
         label_axes(axes, "iteration", "cost J")
     return canvas
 

@@ -2,7 +2,17 @@
 
 import numpy as np
 
-from lrcli.report.plots.canvas import COLOURS, TRUTH, Axes, Canvas, label_axes, literal, tame_limits
+from lrcli.report.plots.canvas import (
+    COLOURS,
+    TRUTH,
+    Axes,
+    Canvas,
+    frame_x,
+    label_axes,
+    literal,
+    log_y,
+    tame_limits,
+)
 from lrcli.workflows.sweeps.results import BiasvarResult
 
 _MODELS_DRAWN = 12
@@ -30,7 +40,7 @@ def draw_biasvar(result: BiasvarResult) -> Canvas:
         curves = result.curves[at]
         lines = fits.plot(curves.x, curves.fits.T, color=COLOURS[0], alpha=0.4, linewidth=1)
         canvas.key(
-            f"{len(lines)} of the {result.datasets:,} fits".replace(f"{result.datasets} of ", ""),
+            f"{len(lines)} fits" + f" of {result.datasets:,}" * (len(lines) < result.datasets),
             lines[0],
         )
         canvas.line(
@@ -42,7 +52,8 @@ def draw_biasvar(result: BiasvarResult) -> Canvas:
             elif result.points:
                 canvas.scatter(axes, *result.points, "data")
             everything = [each.fits for each in result.curves]
-            axes.set(xlim=curves.x[[0, -1]], ylim=tame_limits(anchors, everything, reach=0.4))
+            axes.set_ylim(tame_limits(anchors, everything, reach=0.4))
+            frame_x(axes, curves.x)
             label_axes(axes, result.along or "", result.target, f"{models[at].label}: {title}")
     if compares:
         _draw_tradeoff(canvas, canvas.add_axes((rows - 1, slice(None))), result)
@@ -73,7 +84,8 @@ def _draw_tradeoff(canvas: Canvas, axes: Axes, result: BiasvarResult) -> None:
     ring = {"marker": "o", "ms": 15, "mfc": "none", "mew": 2, "ls": "", "color": COLOURS[4]}
     canvas.line(axes, [models.index(best)], [best.expected_loss], "best", **ring)
     if max(losses) > 8 * min(losses) > 0:
-        axes.set(yscale="log", ylim=(min(losses) / 300, max(losses) * 3))
+        lowest = min(getattr(model, name) for model in models for name in (bias, "variance"))
+        log_y(axes, max(lowest, min(losses) / 1e4) / 2, max(losses) * 3)
     else:
         axes.set_ylim(-0.04 * max(losses), 1.15 * max(losses) or 1)
     label_axes(axes, "", "mean squared error", "The trade-off")

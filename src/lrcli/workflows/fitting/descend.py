@@ -1,8 +1,6 @@
 """Running gradient descent: the rate, the steps, and the verdict against the exact answer."""
 
-import itertools
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,22 +9,18 @@ import numpy as np
 from lrcli.core.arrays import Floats
 from lrcli.core.descent import MOST_STEPS, gap, mini_batch_path, thinned
 from lrcli.core.problem import Estimate, Problem
-from lrcli.design.arithmetic import evaluate
 from lrcli.design.design import Design
-from lrcli.design.frame import Frame
 from lrcli.errors import DataError, UsageError
 from lrcli.model import Descent, Landscape
 from lrcli.notes import Notes
 from lrcli.spec.values import Start
 from lrcli.text import counted, visible
+from lrcli.workflows.fitting.batches import mini_batches
 from lrcli.workflows.fitting.choosing import Contender
 from lrcli.workflows.fitting.results import Candidate
 from lrcli.workflows.fitting.trained import Trained
-from lrcli.workflows.preparing.training import Training
-from lrcli.workflows.solve import Solver
 
 _MINI_BATCH_STEPS = 1000
-_SHUFFLE_CELLS = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -77,7 +71,7 @@ def _run(alpha: float, contender: Contender, landscape: Landscape, trained: Trai
     optimum = surface.resting_point(start, landscape.optimum)
     if spec.batch_size:
         steps = thinned(_MINI_BATCH_STEPS if spec.iterations is None else spec.iterations)
-        batches = _batches(contender, landscape, trained, spec.batch_size)
+        batches = mini_batches(contender, landscape, trained, spec.batch_size)
         ridge = contender.penalty.ridge * (
             np.array(landscape.columns) >= contender.design.intercept
         )
@@ -152,7 +146,11 @@ def _verdict(run: Run, design: Design, landscape: Landscape, trained: Trained) -
     elif descent.alpha < surface.best_alpha / 10 and surface.condition < MOST_STEPS / 20:
         why = f"The rate is too low; try --alpha {_rounded_down(surface.best_alpha)}."
     else:
-        fix = "--solver exact" if trained.solver.scale == "standard" else "--scale standard"
+        fix = (
+            "--solver exact"
+            if trained.solver.scale == "standard"
+            else "--scale standard, or --solver exact"
+        )
         why = (
             f"The problem is ill-conditioned: the cost curves {surface.condition:.2g} times more "
             f"steeply one way than another, so any stable rate crawls. Try {fix}."
@@ -164,55 +162,16 @@ def _verdict(run: Run, design: Design, landscape: Landscape, trained: Trained) -
 
 
 def rerun_on_fold(
-    descent: Descent, init: Start, solver: Solver, ridge: float, rank: int, problem: Problem
+    descent: Descent, chosen: Contender, trained: Trained, problem: Problem
 ) -> list[Floats | None]:
     """The same steps at the same rate, so that cross-validation tests this fit and no other."""
-    if problem.rows <= rank and not (ridge or solver.min_norm):
+    solver, spec = trained.solver, trained.spec
+    if problem.rows <= chosen.problem.least_squares.rank and solver.needs_rows(chosen.penalty):
         return [None]
-    landscape = solver.landscape(problem, ridge)
-    if descent.alpha >= landscape.surface.max_stable_alpha:
+    landscape = solver.landscape(problem, chosen.penalty.ridge)
+    surface = landscape.surface
+    alpha = surface.best_alpha if spec.alpha == "auto" else descent.alpha
+    if alpha >= surface.max_stable_alpha:
         return [None]
-    start = starting_point(init, problem.size, landscape)
-    path = landscape.surface.path(start, descent.alpha, np.array([descent.iterations]))
-    return [landscape.to_working @ path[:, 0]]
-
-
-def _scaled_rows(
-    training: Training, design: Design, to_working: Floats, mean_weight: float, block: Frame
-) -> Floats:
-    """(n, p + 1): the scaled columns, then the target."""
-    rows = training.rows(block)
-    if not len(rows.frame):
-        return np.empty((0, to_working.shape[1] + 1))
-    columns = design.encoder.encode(rows.frame).combined(design.positions, to_working)
-    both = np.vstack([columns, evaluate(design.target, rows.frame)])
-    return (both * np.sqrt(rows.weights_or_ones / mean_weight)).T
-
-
-def _batches(
-    contender: Contender, landscape: Landscape, trained: Trained, size: int
-) -> Iterator[tuple[Floats, Floats]]:
-    """Endless shuffled batches. A table too large for the buffer is shuffled a buffer at a time."""
-    problem, training = contender.problem, trained.training
-    arguments = (training, contender.design, landscape.to_working, problem.weight / problem.rows)
-    capacity = max(_SHUFFLE_CELLS // (problem.size + 1) // size, 1) * size
-
-    def buffers() -> Iterator[Floats]:
-        held: list[Floats] = []
-        function = partial(_scaled_rows, *arguments)
-        for rows in trained.passes.stream(trained.table, training.request, function, "Descending"):
-            held.append(rows)
-            while sum(map(len, held)) >= capacity:
-                whole = np.concatenate(held)
-                held = [whole[capacity:].copy()]
-                yield whole[:capacity]
-        yield np.concatenate(held)
-
-    random = np.random.default_rng(trained.spec.seed)
-    cached = list(buffers()) if problem.rows <= capacity else None
-    for _ in itertools.count():
-        for buffer in cached or buffers():
-            order = random.permutation(len(buffer))
-            for start in range(0, len(buffer), size):
-                batch = buffer[order[start : start + size]]
-                yield batch[:, :-1], batch[:, -1]
+    start = starting_point(spec.init, problem.size, landscape)
+    return [landscape.to_working @ surface.path(start, alpha, np.array([descent.iterations]))[:, 0]]

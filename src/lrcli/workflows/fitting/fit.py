@@ -98,6 +98,7 @@ def _train(
     receipt.refuse_late_numbers(tally, table, spec.categorical)
     receipt.account_for_levels(tally, table, notes)
     designs = [described(draft, tally) for draft in drafts]
+    receipt.note_serial_dates(designs[-1], notes)
     receipt.note_leaks(designs[-1], sample, notes)
     smallest = min(len(design.columns) for design in designs)
     if smallest > tally.fates["used"] and not (spec.penalised or spec.min_norm):
@@ -133,11 +134,13 @@ def _solve(
     is_least_squares = not penalty and (descent is None or descent.gap_to_exact <= 1e-8)
     is_unique = estimate.active.sum() == rank
     found = None
-    if is_least_squares and is_unique and (descent is None or descent.converged):
+    if not penalty and is_unique and (descent is None or descent.converged):
         found = infer(chosen, trained, blueprint.cluster, notes)
     elif penalty:
         notes.add("A penalised fit is biased on purpose, so it has no standard errors or p-values.")
-    elif not is_unique:
+    elif descent and not descent.converged:
+        notes.add("An unconverged fit has no standard errors or p-values.")
+    else:
         notes.add(
             f"The {problem.size} terms span {rank} dimensions. These are the smallest coefficients "
             "that fit best, and have no standard errors."
@@ -147,19 +150,18 @@ def _solve(
     if not design.intercept:
         shift = "" if solver.scale == "none" else " Scaling divides, and does not shift."
         notes.add(f"With no intercept, R² is uncentred: it compares the fit with zero.{shift}")
-    uncertainty = found.uncertainty if found else None
     errors = found.description if found else "none"
     model = Model(
         rows=RowCounts(0, problem.rows, 0, 0),
         method=Method(solver.scale, penalty.ridge, penalty.lasso, errors, spec.level),
-        coefficients=coefficient_table(chosen, estimate, uncertainty, trained),
+        coefficients=coefficient_table(chosen, estimate, found, trained),
         fit=fit_statistics(chosen, estimate, is_least_squares, found, trained),
         descent=descent,
         design=design,
         working=estimate.working,
         deviations=problem.deviations,
         dependencies=dependency_checks(problem)[: 0 if estimate.active.all() else None],
-        uncertainty=uncertainty,
+        uncertainty=found.uncertainty if found else None,
         landscape=landscape,
     )
     return model, rates
@@ -190,7 +192,6 @@ def _validate_descent(descent: Descent, chosen: Contender, trained: Trained) -> 
         return "this descent would have to be rerun on the rows; --test-size tests it"
     if not trained.can_validate:
         return None
-    settings = (descent, trained.spec.init, trained.solver, chosen.penalty.ridge)
-    fitter = partial(rerun_on_fold, *settings, chosen.problem.least_squares.rank)
+    fitter = partial(rerun_on_fold, descent, chosen, trained)
     chosen.score = k_fold(trained, chosen.design, fitter)[0]
     return "some fold has too few rows, or diverges at this rate"

@@ -9,36 +9,30 @@ from lrcli.core.arrays import Floats
 from lrcli.core.distributions import f_tail, t_quantile, t_tails
 from lrcli.core.inference import FitStatistics, finite
 from lrcli.core.problem import Estimate, Problem
-from lrcli.model import Coefficient, Uncertainty
+from lrcli.model import Coefficient
 from lrcli.workflows.fitting.choosing import Contender
 from lrcli.workflows.fitting.trained import Trained
 from lrcli.workflows.fitting.uncertainty import Inference
 
 
-def _raw_errors(problem: Problem, working_factor: Floats) -> Floats:
-    return inference.row_norms(problem.without_dropped(problem.centring.to_raw(working_factor)))
-
-
 def coefficient_table(
-    chosen: Contender, estimate: Estimate, uncertainty: Uncertainty | None, trained: Trained
+    chosen: Contender, estimate: Estimate, found: Inference | None, trained: Trained
 ) -> tuple[Coefficient, ...]:
     problem, raw = chosen.problem, estimate.raw
     blank = np.full(len(raw), np.nan)
     solver = trained.solver
     scaled = blank if solver.scale == "none" else solver.scaling(problem).to_scaled(raw)
     errors = t = p_values = margins = inflation = blank
-    if uncertainty:
-        errors = _raw_errors(problem, uncertainty.factor)
+    if found:
+        errors, df = found.std_errors, found.uncertainty.df
         t = np.where(errors > 0, raw / errors, np.nan)
-        p_values = np.array(
-            [t_tails(x, uncertainty.df) if math.isfinite(x) else x for x in t.tolist()]
-        )
-        margins = errors * t_quantile(trained.spec.level, uncertainty.df)
+        p_values = np.array([t_tails(x, df) if math.isfinite(x) else x for x in t.tolist()])
+        margins = errors * t_quantile(trained.spec.level, df)
     if (estimate.active == problem.least_squares.kept).all():
         sizes = (
             problem.deviations if problem.intercept else np.hypot(problem.deviations, problem.means)
         )
-        unit_errors = _raw_errors(problem, problem.least_squares.whitener)
+        unit_errors = inference.row_norms(problem.raw_whitener)
         inflation = np.where(sizes > 0, (unit_errors * sizes) ** 2 * problem.weight, np.nan)
     table = np.column_stack(
         [raw, scaled, errors, t, p_values, raw - margins, raw + margins, inflation]
@@ -97,7 +91,7 @@ def fit_statistics(
 
 
 def dependency_checks(problem: Problem) -> Floats:
-    """(dropped, p): combinations of working columns, scaled to stay far under 1 on training rows."""
+    """(dropped, p): combinations of working columns that stay far under 1 on training rows."""
     null = problem.least_squares.null_vectors.T
     sizes = np.sqrt(np.diagonal(problem.gram.high)[-problem.size - 1 : -1] / problem.weight)
     allowance = np.abs(null) @ (1e-6 * sizes + 1e-13 * np.abs(problem.centring.input_offsets))

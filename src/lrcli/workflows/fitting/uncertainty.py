@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from lrcli.core.inference import wald_f
+from lrcli.core.arrays import Floats
+from lrcli.core.inference import row_norms, wald_f
 from lrcli.core.sandwich import ClusterMeat, SerialMeat, left_out_residuals, square_root, usual_lags
 from lrcli.design.frame import Frame
 from lrcli.errors import DataError
@@ -24,6 +25,7 @@ _FEW_CLUSTERS = 20
 @dataclass(frozen=True)
 class Inference:
     uncertainty: Uncertainty
+    std_errors: Floats
     f: float | None
     description: str
 
@@ -80,7 +82,9 @@ def infer(
             if variance and len(effects)
             else None
         )
-        return Inference(Uncertainty(solution.whitener * np.sqrt(variance), df), f, kind)
+        sd = np.sqrt(variance)
+        errors = row_norms(problem.raw_whitener) * sd
+        return Inference(Uncertainty(solution.whitener * sd, df), errors, f, kind)
 
     lags = usual_lags(rows) if trained.spec.lags is None else trained.spec.lags
     lags = lags if kind == "hac" else 0
@@ -107,4 +111,5 @@ def infer(
         )
     root = square_root(scores.meat.meat * correction)
     f = wald_f(effects, root[problem.intercept :]) if len(effects) else None
-    return Inference(Uncertainty(solution.whitener @ root, df), f, description)
+    errors = row_norms(problem.raw_whitener @ root)
+    return Inference(Uncertainty(solution.whitener @ root, df), errors, f, description)

@@ -109,8 +109,8 @@ class Drafter:
                     guess = f"Target: {visible(name)}, guessed as the {reason}; -y picks another."
                     return backticked(name), guess
         raise DataError(
-            f"{self.table.name} has no numeric column to predict among {listed(columns.names, 12)}. "
-            "Name the target with -y, or check --delimiter."
+            f"{self.table.name} has no numeric column to predict among "
+            f"{listed(columns.names, 12)}. Name the target with -y, or check --delimiter."
         )
 
     def _terms(self, taken: set[str]) -> tuple[list[Product], bool]:

@@ -54,8 +54,8 @@ def numeric_variable(table: Table, name: str, known_date_format: str | None = No
     formats = profile.date_formats
     if len(formats) > 1 and known_date_format not in formats:
         raise DataError(
-            f"{table.name}, column {quoted(name)}: dates such as {quoted(profile.example)} could be "
-            f"day-first or month-first. Give --date-format {formats[0]} or {formats[1]}."
+            f"{table.name}, column {quoted(name)}: dates such as {quoted(profile.example)} could "
+            f"be day-first or month-first. Give --date-format {formats[0]} or {formats[1]}."
         )
     return Variable(name, "date", date_format=known_date_format if len(formats) > 1 else formats[0])
 

@@ -1,5 +1,6 @@
 """The receipt of a fit: what happened to the rows and columns, and the flag that changes it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -21,6 +22,7 @@ from lrcli.workflows.preparing.tally import Tally
 
 _MISSING_WORDS = ("na", "n/a", "nan", "null", "none", "?", "#n/a")
 _DEPENDENCIES_SPELT_OUT = 8
+_DATE_NAME = re.compile(r"(?i)(?:^|[\W_])(?:date|datum|fecha)|date$")
 
 
 def _by_column(counts: Counter[str]) -> str:
@@ -93,6 +95,21 @@ def refuse_late_numbers(tally: Tally, table: Table, declared: Sequence[str]) -> 
                 f"{table.name}, column {quoted(name)} is mostly numbers, but starts with text such "
                 f"as {quoted(profile.example)}. Call that missing with --na, or give --categorical."
             )
+
+
+def note_serial_dates(design: Design, notes: Notes) -> None:
+    """A spreadsheet saves a date that lost its format as a count of days, here 1970 to 2099."""
+    serials = [
+        v.name
+        for v in design.features
+        if v.kind == "number" and _DATE_NAME.search(v.name) and 25_569 <= v.low <= v.high <= 73_050
+    ]
+    if serials:
+        notes.warn(
+            f"Read as plain numbers, though they look like spreadsheet serial dates: "
+            f"{listed(serials)}. These count days from 1899, which moves the intercept; save them "
+            "as dates to count from 1970."
+        )
 
 
 def note_leaks(design: Design, sample: Frame, notes: Notes) -> None:

@@ -94,8 +94,8 @@ class Training:
                 level = levels.spellings[levels.codes[row]]
                 hint = suggestion(level, variable.levels)
                 raise DataError(
-                    f"{frame.place(row)}, column {quoted(variable.name)}: {quoted(level)} is not in "
-                    f"the order {listed(variable.levels, 12)}. Add it to --ordinal, or call it "
+                    f"{frame.place(row)}, column {quoted(variable.name)}: {quoted(level)} is not "
+                    f"in the order {listed(variable.levels, 12)}. Add it to --ordinal, or call it "
                     f"missing with --na. {hint if hint.endswith('?') else ''}".strip()
                 )
         return frame

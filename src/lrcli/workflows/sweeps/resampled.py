@@ -37,6 +37,8 @@ def resampled(spec: BiasvarSpec, progress: Progress) -> BiasvarResult:
     training = Training(blueprint.variables, refuses_gaps=spec.missing == "error")
     inputs, categories = placed_inputs(products), category_columns(products)
     training, sample, tally = survey(training, table, passes, spec.seed, inputs, categories)
+    if len(sample) == tally.fates["used"]:  # in the file's order, so that the seed alone decides
+        sample = sample.take(np.argsort(sample.lines, kind="stable"))
     receipt.account_for_rows(tally, table, spec, notes)
     if len(sample) < tally.fates["used"]:
         notes.add(f"Resampled from {len(sample):,} random rows of the {tally.fates['used']:,}.")

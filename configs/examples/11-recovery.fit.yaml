@@ -1,0 +1,2 @@
+# lrcli fit: descent until it converges.
+alpha: 0.1

@@ -1,0 +1,132 @@
+import csv
+import io
+import json
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from lrcli.cli.app import run
+
+ROOT = Path(__file__).resolve().parent.parent
+HOUSING = ROOT / "data" / "Housing.csv"
+PROGRAM = [sys.executable, "-m", "lrcli"]
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+
+class Report(dict):
+    """The JSON report, with short cuts."""
+
+    def column(self, key):
+        return np.array([row[key] for row in self["coefficients"]], dtype=float)
+
+    def by_term(self, key="estimate"):
+        return {row["term"]: row[key] for row in self["coefficients"]}
+
+    @property
+    def notes(self):
+        return " ".join(self["notes"])
+
+
+class Cli:
+    """The real command line, run in this process."""
+
+    def __init__(self, capfd):
+        self._capfd = capfd
+
+    def __call__(self, *arguments):
+        self._capfd.readouterr()
+        status = run([str(argument) for argument in arguments])
+        return Outcome(status, *self._capfd.readouterr())
+
+    def ok(self, *arguments):
+        outcome = self(*arguments)
+        assert outcome.status == 0, outcome.err
+        return outcome
+
+    def json(self, *arguments):
+        def refuse(constant):
+            raise AssertionError(f"{constant} is not JSON")
+
+        return Report(
+            json.loads(self.ok(*arguments, "--format", "json").out, parse_constant=refuse)
+        )
+
+    def fit(self, *arguments):
+        return self.json("fit", *arguments)
+
+    def rows(self, *arguments):
+        return list(csv.DictReader(io.StringIO(self.ok(*arguments).out, newline="")))
+
+    def predictions(self, *arguments, column="prediction"):
+        return np.array([float(row[column] or "nan") for row in self.rows("predict", *arguments)])
+
+    def refusal(self, *arguments, status=None):
+        outcome = self(*arguments)
+        assert outcome.status in ([status] if status else [1, 2]), outcome
+        return outcome.err
+
+
+@pytest.fixture
+def cli(capfd, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "80")
+    return Cli(capfd)
+
+
+@pytest.fixture
+def blocks_of(monkeypatch):
+    """Make small files behave like big ones: a short head, and many blocks."""
+
+    def shrink(size, head=2000):
+        monkeypatch.setattr("lrcli.io.text.source.BLOCK_BYTES", size)
+        monkeypatch.setattr("lrcli.io.text.source._LARGEST_BLOCK", size)
+        monkeypatch.setattr("lrcli.io.table.HEAD_BYTES", head)
+        monkeypatch.setattr("lrcli.io.typed_sources.BLOCK_CELLS", size // 4)
+
+    return shrink
+
+
+def write(name, content):
+    """Save text, bytes or a DataFrame in the current folder."""
+    if isinstance(content, pd.DataFrame):
+        content = content.to_csv(index=False, lineterminator="\n")
+    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return name
+
+
+def people(rows=300, seed=0):
+    """A table with numbers, categories, weights and clusters, and uneven noise."""
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "a": random.normal(50, 10, rows),
+            "b": random.uniform(1, 5, rows),
+            "g": random.choice(["east", "north", "west"], rows),
+            "h": random.choice(["no", "yes"], rows),
+            "w": random.uniform(0.5, 3, rows),
+            "firm": random.integers(25, size=rows),
+        }
+    )
+    noise = random.normal(size=rows) * table.b
+    table["y"] = 40 + 0.5 * table.a - 2 * table.b + 3 * (table.g == "west") + noise
+    return table
+
+
+def assert_same_fit(report, expected, digits=9):
+    assert report["rows"] == expected["rows"]
+    assert list(report.by_term()) == list(expected.by_term())
+    for key in ("estimate", "std_error"):
+        np.testing.assert_allclose(report.column(key), expected.column(key), rtol=10.0**-digits)
+    assert (report["test"] or {}).get("rmse") == pytest.approx(
+        (expected["test"] or {}).get("rmse"), rel=10.0**-digits
+    )
