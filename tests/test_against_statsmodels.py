@@ -69,6 +69,13 @@ def test_robust_errors(cli, table, kind, weighted):
     assert report["fit"]["f"] == pytest.approx(oracle.fvalue, rel=1e-8)
 
 
+@pytest.mark.parametrize("prefix", ["firm ", "1234567890123456"])
+def test_clusters_can_be_words_or_very_long_numbers(cli, table, prefix):
+    path = write("named.csv", table.assign(firm=prefix + (table.firm + 10).astype(str)))
+    found, expected = (cli.fit(p, "-f", FORMULA, "--cluster", "firm") for p in (path, "people.csv"))
+    assert_allclose(found.column("std_error"), expected.column("std_error"))
+
+
 def test_variance_inflation(cli, table):
     report = cli.fit("people.csv", "-f", "y ~ a + b + a:b + a^2")
     design = sm.add_constant(np.column_stack([table.a, table.b, table.a * table.b, table.a**2]))

@@ -13,6 +13,8 @@ import numpy as np
 
 from lrcli.core.arrays import Floats, Ints, power_of_two_above
 
+_BAND_ROWS = 128  # sliced at a time, to stay in the cache
+
 
 @dataclass(frozen=True, slots=True)
 class Extended:
@@ -80,9 +82,15 @@ class Extended:
         # Slices are cut by each row's largest entry, so bring the inner index to one scale.
         sizes = np.abs(other.high).max(axis=1, initial=0.0)
         balance = power_of_two_above(sizes)
-        a1, a2, a3 = self.map(lambda part: part * (balance * (sizes > 0)))._slices()
         b1, b2, b3 = (s.T for s in other.T.map(lambda part: part / balance)._slices())
-        return _added(a1 @ b1, a1 @ b2, a2 @ b1, a1 @ b3 + a3 @ b1 + (a2 + a3) @ (b2 + b3))
+        balance *= sizes > 0
+        result = Extended.of(np.empty((len(self.high), b1.shape[1])), precise=True)
+        for start in range(0, len(self.high), _BAND_ROWS):
+            band = slice(start, start + _BAND_ROWS)
+            a1, a2, a3 = self[band].map(lambda part: part * balance)._slices()
+            small = a1 @ b3 + a3 @ b1 + (a2 + a3) @ (b2 + b3)
+            result[band] = _added(a1 @ b1, a1 @ b2, a2 @ b1, small)
+        return result
 
     def cross_products(self, sizes: Ints) -> "Extended":
         """`run @ run.T` for each run of this many columns: (rows, n) becomes (runs, rows, rows)."""

@@ -17,6 +17,8 @@ _INPUT_NOISE = 2e-15
 # Plain cross-products keep about ten digits while nothing is inflated more than this.
 _PLAIN_INFLATION = 1e5
 _PLAIN_RSS_SHARE = 1e-6
+_FAIR_INFLATION = 1e7  # about nine digits, for figures that are only estimates
+_CHEAP_RANK = 400
 _REFINEMENTS = 6
 _MOST_TRIES = 4
 
@@ -56,7 +58,7 @@ class LeastSquares:
 
     @cached_property
     def unrounded_whitener(self) -> Extended:
-        factor = Extended.of(self._whitener[:, self.kept], self._gram.precise)
+        factor = Extended.of(self._whitener[:, self.kept], self.is_worth_precision)
         if factor.precise:
             nearly_identity = (factor.T @ (self._columns @ factor)).high
             factor = factor @ Extended(_whiten(nearly_identity, np.zeros(self.rank)))
@@ -89,10 +91,24 @@ class LeastSquares:
     @property
     def needs_precision(self) -> bool:
         """Whether plain cross-products lost digits that a precise pass would keep."""
-        return not self._gram.precise and bool(
-            (~self.kept & ~self._empty).any()
-            or self.inflation > _PLAIN_INFLATION
-            or self.rss * self._scale[-1] ** 2 < _PLAIN_RSS_SHARE * self._gram.high[-1, -1]
+        has_weak = bool((~self.kept & ~self._empty).any())
+        return not self._gram.precise and (has_weak or self._is_delicate(_PLAIN_INFLATION))
+
+    @property
+    def is_worth_precision(self) -> bool:
+        """Whether further work should be precise too: where that is cheap, or needed.
+
+        A large problem may have needed precision only to tell which of its columns are dependent.
+        """
+        return self._gram.precise and (
+            self.rank <= _CHEAP_RANK or self._is_delicate(_FAIR_INFLATION)
+        )
+
+    def _is_delicate(self, most_inflation: float) -> bool:
+        unexplained = self.rss * self._scale[-1] ** 2
+        return bool(
+            self.inflation > most_inflation
+            or unexplained < _PLAIN_RSS_SHARE * self._gram.high[-1, -1]
         )
 
     def _refined(self) -> Extended:
@@ -113,28 +129,31 @@ def _orthonormalise(gram: Extended, noise: Floats) -> tuple[Floats, Floats]:
     cross-products a precise Gram matrix gives without another look at the data.
     """
     size = len(noise)
-    current = gram.high.copy()
+    current = gram.high.copy() if gram.precise else gram.high
     mixture = np.eye(size)  # the current columns, in terms of the original ones
-    mixed, tries = False, np.zeros(size, int)
-    dead = np.diagonal(current) <= noise**2
+    replaced, tries = np.zeros(size, bool), np.zeros(size, int)
+    dead, resolution = np.diagonal(current) <= noise**2, noise.copy()
     while True:
         squares = np.diagonal(current).copy()
-        floors = np.maximum(_WEAK * squares, (noise @ np.abs(mixture) if mixed else noise) ** 2)
+        floors = np.maximum(_WEAK * squares, resolution**2)
         factor = _whiten(current, np.where(dead, np.inf, floors))
         inflated = np.einsum("i,ij,ij->j", squares, factor, factor) > 1 / _WEAK
         is_weak = ~dead & ((np.diagonal(factor) == 0) | (inflated & gram.precise))
         if not is_weak.any():
-            return mixture @ factor if mixed else factor, mixture[:, dead]
+            if (mixed := replaced & ~dead).any():
+                factor = factor * ~mixed[:, None] + mixture[:, mixed] @ factor[mixed]
+            return factor, mixture[:, dead]
         weak = np.flatnonzero(is_weak)
         loadings = (factor.T @ current[:, weak]) * (np.arange(size)[:, None] < weak)
         residuals = mixture[:, weak] - mixture @ (factor @ loadings)
-        mixture[:, weak] = residuals
+        mixture[:, weak], replaced[weak] = residuals, True
         if not gram.precise:
             return factor, mixture[:, dead | is_weak]
-        mixed = True
-        products = (Extended(mixture.T) @ (gram @ Extended(residuals))).high
-        current[:, weak], current[weak] = products, products.T
-        dead[weak] = current[weak, weak] <= (2 * noise @ np.abs(residuals)) ** 2
+        products = gram @ Extended(residuals)
+        products[replaced] = Extended(mixture[:, replaced].T) @ products
+        current[:, weak], current[weak] = products.high, products.high.T
+        resolution[weak] = noise @ np.abs(residuals)
+        dead[weak] = current[weak, weak] <= (2 * resolution[weak]) ** 2
         # The first weak column has settled ones before it, so a few rounds must settle it too.
         tries[weak[0]] += 1
         dead |= tries > _MOST_TRIES

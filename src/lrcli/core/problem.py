@@ -139,17 +139,20 @@ class Problem:
         exact = Extended(weights)
         return np.maximum(((self._model_gram @ exact) * exact).T.sum().high, 0)
 
-    @cached_property
-    def _centred_gram(self) -> Floats:
-        sums, gram = self.gram[0], self._model_gram
-        sums = sums if self.intercept else sums[1:]
-        share = sums * Extended(np.array(1 / self.weight))
-        share = share + (sums - share * self.gram[0, 0]) * Extended(np.array(1 / self.weight))
-        return (gram - share[:, None] * sums).high
+    def _about_means(self, first: Ints, second: Ints) -> Floats:
+        """Centred cross-products of these pairs of the model's columns and target."""
+        sums = self.gram[0, 0 if self.intercept else 1 :]
+        inverse = Extended(np.array(1 / self.weight))
+        means = sums * inverse
+        means = means + (sums - means * self.gram[0, 0]) * inverse  # the rounding of `inverse`
+        return (self._model_gram[first, second] - means[first] * sums[second]).high
 
     def total_squares(self, centred: bool) -> float:
         """The target's sum of squares, about its mean or about zero."""
-        return max(float((self._centred_gram if centred else self.gram.high)[-1, -1]), 0.0)
+        target = np.array([-1])
+        return max(
+            float(self._about_means(target, target)[0]) if centred else self.gram.high[-1, -1], 0.0
+        )
 
     @cached_property
     def means(self) -> Floats:
@@ -160,13 +163,17 @@ class Problem:
     @cached_property
     def deviations(self) -> Floats:
         """Standard deviations of the raw columns, over m."""
-        centring, centred = self.centring, self._centred_gram[:-1, :-1].copy()
+        rows, mixed_in, every = (
+            self.centring.rows,
+            self.centring.to_working_rows,
+            np.arange(self.size),
+        )
+        own = self._about_means(every, every)
         # What rounding leaves of a constant column is not spread.
         resolution = 1e-26 if self.gram.precise else 1e-13
-        constant = np.diagonal(centred) <= resolution * np.diagonal(self._model_gram.high)[:-1]
-        centred[constant], centred[:, constant] = 0, 0
-        half = centring.raw_columns(centred)
-        squares = np.diagonal(half) + (centring.to_working_rows * half[centring.rows]).sum(axis=0)
+        varies = own > resolution * np.diagonal(self._model_gram.high)[:-1]
+        shared = self._about_means(rows[:, None], every) * varies * varies[rows, None]
+        squares = own * varies + (mixed_in * (2 * shared + shared[:, rows] @ mixed_in)).sum(axis=0)
         return np.sqrt(np.maximum(squares, 0) / self.weight)
 
     def scaling(self, kind: str) -> Scaling:

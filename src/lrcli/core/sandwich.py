@@ -5,7 +5,6 @@ bread is the identity, so the meat is the covariance.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -59,23 +58,21 @@ def _bartlett(scores: Floats, lags: int) -> Floats:
 class ClusterMeat:
     """The sum of the scores in each cluster."""
 
-    positions: dict[str, int]
-    sums: Floats  # (at least len(positions), rank)
+    clusters: Ints  # sorted
+    sums: Floats  # (clusters, rank)
 
     @staticmethod
-    def of(scores: Floats, codes: Ints, names: list[str]) -> "ClusterMeat":
-        present = np.flatnonzero(np.bincount(codes, minlength=len(names)))
-        sums: Any = np.column_stack(
-            [np.bincount(codes, row, len(names))[present] for row in scores]
-        )
-        return ClusterMeat({names[code]: at for at, code in enumerate(present.tolist())}, sums)
+    def of(scores: Floats, clusters: Ints) -> "ClusterMeat":
+        distinct, codes = np.unique(clusters, return_inverse=True)
+        return ClusterMeat(distinct, np.column_stack([np.bincount(codes, row) for row in scores]))
 
     def merge(self, other: "ClusterMeat") -> "ClusterMeat":
-        positions = self.positions
-        at = [positions.setdefault(name, len(positions)) for name in other.positions]
-        if len(positions) > len(self.sums):
-            self.sums = np.pad(self.sums, ((0, len(positions) * 3 // 2 - len(self.sums)), (0, 0)))
-        self.sums[at] += other.sums[: len(at)]
+        at = np.searchsorted(self.clusters, other.clusters)
+        known = self.clusters.take(at, mode="clip") == other.clusters
+        self.sums[at[known]] += other.sums[known]
+        if not known.all():
+            self.clusters = np.insert(self.clusters, at[~known], other.clusters[~known])
+            self.sums = np.insert(self.sums, at[~known], other.sums[~known], axis=0)
         return self
 
     @property

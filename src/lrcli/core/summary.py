@@ -107,11 +107,13 @@ class Summary:
                 gram[np.ix_(columns, rows)] += values.T
         return gram
 
-    def of_folds(self, folds: Any) -> "Summary":
-        """The summary of the chosen folds alone."""
-        return Summary(
-            {name: _Panel(p.rows, p.columns, p.values[folds]) for name, p in self.panels.items()}
-        )
+    def of_folds(self, folds: Sequence[int], rounded: bool = False) -> "Summary":
+        """The summary of the chosen folds alone; if `rounded`, in plain precision."""
+        panels = {}
+        for name, panel in self.panels.items():
+            values = Extended(panel.values.high) if rounded else panel.values
+            panels[name] = _Panel(panel.rows, panel.columns, values[list(folds)])
+        return Summary(panels)
 
 
 def _union(first: Sequence[Key], second: Sequence[Key]) -> dict[Key, int]:

@@ -10,7 +10,7 @@ from lrcli.design.arithmetic import sigmoid, sinc
 from lrcli.errors import DataError, UsageError
 from lrcli.formula.expression import parsed, spelled
 from lrcli.formula.terms import Basis, check_term_count
-from lrcli.text import listed, visible
+from lrcli.text import listed, plain_number, visible
 
 Settings = dict[str, Any]
 
@@ -284,7 +284,10 @@ def _told_apart(points: Floats) -> list[str]:
     """Each point in as few digits, four at least, as keep different ones apart."""
     wanted = len(set(map(tuple, points.tolist())))
     for digits in range(4, 18):
-        labels = [", ".join(f"{value:.{digits}g}" for value in point) for point in points]
+        labels = [
+            ", ".join(plain_number(float(f"{value:.{digits}g}")) for value in point)
+            for point in points
+        ]
         if len(set(labels)) == wanted:
             break
     return labels if points.shape[1] == 1 else [f"[{label}]" for label in labels]

@@ -68,7 +68,11 @@ class Frame:
         return f"{self.source}, {self.line_word} {self.lines[row]}"
 
     def take(self, rows: Ints | slice) -> "Frame":
-        values = self.values[:, rows] if isinstance(rows, slice) else self.values.take(rows, axis=1)
+        values = (
+            self.values[:, rows]
+            if isinstance(rows, slice)
+            else self.values.take(rows, axis=1, mode="clip")
+        )
         categories = {n: Levels(c.codes[rows], c.spellings) for n, c in self.categories.items()}
         return replace(
             self, values=values, categories=categories, lines=self.lines[rows], text=None

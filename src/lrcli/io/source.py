@@ -17,6 +17,12 @@ from lrcli.io.arrow import Array
 from lrcli.io.cells import numbers
 from lrcli.spec.groups import Reading
 
+# Plain numbers, of which one has a fraction too short or too long to be a group of thousands.
+_PLAIN_DECIMALS = {
+    mark: re.compile(rf"(?s)(?=.*\{mark}(\d\d?|\d{{4,}})\n)(-?\d+(\{mark}\d+)?\n)+")
+    for mark in ".,"
+}
+
 
 @dataclass(frozen=True)
 class Cells:
@@ -99,14 +105,14 @@ class Source(ABC):
         return {name: value for name, value in vars(self).items() if name != "head"} | settled
 
     def _mark_shown(self, column: Array) -> str | None:
-        text = arrow.text_bytes(column)
-        if b"." not in text and b"," not in text:
-            return None
         # A few cells nearly always tell, and a wide table has many columns to ask.
-        first = column[:8].to_pylist()
-        for mark in ".,":
-            if all(re.fullmatch(rf"-?\d+\{mark}(\d\d?|\d{{4,}})", cell) for cell in first):
+        first = "\n".join(column[:8].to_pylist()) + "\n"
+        for mark, pattern in _PLAIN_DECIMALS.items():
+            if pattern.fullmatch(first):
                 return mark
+        text = arrow.text_bytes(column)
+        if (b"." not in text and b"," not in text) or not re.search(rb"\d", text):
+            return None
         cells, _ = numbers.present_cells(column, self.reading.na)
         shown = numbers.marks_shown(cells)
         if shown and numbers.numeric_cells(cells, numbers.unit_of(cells)).mean() > 0.5:

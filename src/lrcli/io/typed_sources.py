@@ -81,7 +81,7 @@ class ParquetSource(_TypedSource):
 
         with (
             reading_errors(self.name, pa.ArrowException),
-            ParquetFile(self.path, buffer_size=1 << 16, pre_buffer=False, **options) as file,
+            ParquetFile(self.path, buffer_size=1 << 17, pre_buffer=False, **options) as file,
         ):
             yield file
 

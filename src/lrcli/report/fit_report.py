@@ -62,7 +62,9 @@ def _references(model: Model) -> dict[str, str]:
 def _overview(model: Model, source: str) -> Facts:
     rows, method, descent = model.rows, model.method, model.descent
     counts = [f"{rows.read:,} read{source and ' from '}{source}", f"{rows.used:,} used"]
-    counts += [f"{rows.test:,} tested"] * bool(rows.test) + [f"{rows.dropped:,} dropped"]
+    counts += [
+        f"{n:,} {fate}" for n, fate in ((rows.test, "tested"), (rows.dropped, "dropped")) if n
+    ]
     penalties = [
         f"{name} {value:g}" for name in ("ridge", "lasso") if (value := getattr(method, name))
     ]
@@ -75,11 +77,11 @@ def _overview(model: Model, source: str) -> Facts:
         ("Solver", solver + _SCALES[method.scale]),
     ]
     if descent:
-        verdict = "converged in" if descent.converged else "NOT converged after"
+        verdict = "converged in" if descent.converged else "NOT converged in"
         pairs.append(
             (
                 "Descent",
-                f"{verdict} {counted(descent.iterations, 'step')}; gap to exact "
+                f"{verdict} {counted(descent.iterations, 'step')}; gap "
                 f"{descent.gap_to_exact:.2g}; stable below {descent.max_stable_alpha:.4g}",
             )
         )

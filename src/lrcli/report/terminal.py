@@ -1,6 +1,7 @@
 """Drawing a report with Rich, to the terminal's width and without cutting a digit."""
 
 import io
+import re
 from collections.abc import Iterator, Sequence
 
 from rich import box
@@ -51,9 +52,12 @@ def _tables(grid: Grid, width: int) -> Iterator[RenderableType]:
     columns = [[visible(cell) for cell in (heading, *cells)] for heading, cells in grid.columns]
     widths = [max(max(map(cell_len, cells)), 1) for cells in columns]
     if sum(widths) + _GAP * (len(widths) - 1) > width:
-        for at in range(len(widths)):
+        for at in range(1, len(widths)):
             body = 0 if at in grid.text_columns else max(map(cell_len, columns[at][1:]), default=0)
             widths[at] = min(widths[at], max(min(_WIDEST_TEXT, width // 2), body))
+        beside = sum(each + _GAP for each in widths[1 : grid.split_before])
+        if 0 in grid.text_columns:
+            widths[0] = min(widths[0], max(min(_WIDEST_TEXT, width // 2), width - beside))
     groups = _groups(widths, width, None)
     if len(groups) > 1:
         groups = _groups(widths, width, grid.split_before)
@@ -61,6 +65,16 @@ def _tables(grid: Grid, width: int) -> Iterator[RenderableType]:
         if number:
             yield ""
         yield _table(grid, {at: (columns[at], widths[at]) for at in group})
+
+
+def _folded(text: str, width: int) -> list[str]:
+    """Long text on several lines, broken after a separator where there is one."""
+    lines = [""]
+    for piece in re.split(r"(?<=[ =:_])", text):
+        if lines[-1] and cell_len(lines[-1] + piece) > width:
+            lines.append(" ")
+        lines[-1:] = chop_cells(lines[-1] + piece, width)
+    return lines
 
 
 def _groups(widths: list[int], width: int, split_before: int | None) -> list[list[int]]:
@@ -80,7 +94,7 @@ def _table(grid: Grid, columns: dict[int, tuple[list[str], int]]) -> Table:
         box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0), width=total
     )
     folded = {
-        at: [[cell] if cell_len(cell) <= width else chop_cells(cell, width) for cell in cells]
+        at: [[cell] if cell_len(cell) <= width else _folded(cell, width) for cell in cells]
         for at, (cells, width) in columns.items()
     }
     heights = [max(map(len, row)) for row in zip(*folded.values())][1:]

@@ -18,7 +18,7 @@ from lrcli.errors import DataError, UsageError
 from lrcli.io.reader import Reader, Request
 from lrcli.io.source import Part, Source
 from lrcli.io.streams import suffix_of
-from lrcli.io.table import Table, open_source
+from lrcli.io.table import HEAD_BYTES, Table, open_source
 from lrcli.spec.commands import FitSpec
 from lrcli.spec.groups import Reading
 from lrcli.text import quoted
@@ -89,6 +89,16 @@ class ClusterPasses(Passes):
                 if rows[:-1] == expected[:-1]:
                     return result
 
+    def search(
+        self,
+        table: Table,
+        request: Request,
+        function: Callable[[Frame], Merged | None],
+        step: str,
+        is_enough: Callable[[Merged], bool],
+    ) -> Merged | None:
+        return self.reduce(table, request, function, step)
+
     def _run(self, shares: list[_Share], request: Request, function: Any, step: str) -> Any:
         starts = np.cumsum([0, *(share.rows for share in shares)]).tolist()
         job = self._submit(_Job, request, function)
@@ -111,6 +121,7 @@ class ClusterPasses(Passes):
                     "Workers read the data, so --scheduler needs CSV or Parquet files."
                 )
         files = [(path, os.path.abspath(path), os.path.getsize(path)) for path in table.paths]
+        self._client.run(_check_seen, *files[0][1:])
         opened = self._client.gather(
             [self._submit(_open_file, *file, table.reading, PART_BYTES) for file in files]
         )
@@ -171,15 +182,19 @@ def _shares_of(
             start, lines_before, lines = None, lines_before + lines, 0
 
 
-def _open_file(
-    name: str, path: str, size: int, reading: Reading, part_bytes: int
-) -> tuple[Source, list[Part | None]]:
+def _check_seen(path: str, size: int) -> None:
     if not os.path.isfile(path) or os.path.getsize(path) != size:
         raise DataError(
             f"A worker cannot see {path} as this machine does. Put the data on a disk that every "
             "worker has at the same path."
         )
-    source = open_source(path, reading, 1 << 20)
+
+
+def _open_file(
+    name: str, path: str, size: int, reading: Reading, part_bytes: int
+) -> tuple[Source, list[Part | None]]:
+    _check_seen(path, size)
+    source = open_source(path, reading, HEAD_BYTES)
     source.name = name
     return source, source.parts(part_bytes)
 

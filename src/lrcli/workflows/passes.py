@@ -126,5 +126,20 @@ class Passes:
         """The function's results, merged in order. None if there were none."""
         return merged(self.stream(table, request, function, step))
 
+    def search(
+        self,
+        table: Table,
+        request: Request,
+        function: Callable[[Frame], Merged | None],
+        step: str,
+        is_enough: Callable[[Merged], bool],
+    ) -> Merged | None:
+        """Like `reduce`, but free to stop once the merged result is enough."""
+        total = None
+        for result in self.stream(table, request, function, step):
+            if (total := merged([total, result])) and is_enough(total):
+                break
+        return total
+
     def close(self) -> None:
         """Release whatever the passes hold."""

@@ -90,10 +90,29 @@ def _days(cells: Array, date_format: str, iso_too: bool = True) -> Floats:
     if re.search("%[HIXTc]", date_format) or b":" not in arrow.text_bytes(cells):
         return _each_distinct(cells, date_seconds) / _DAY
     # Dates and times of day each repeat, so each distinct one is parsed once.
-    pattern = r"(?s)^(?P<date>.*?)(?:[ T,]+(?P<time>\d\d?:\d\d.*))?$"
-    parts = call("extract_regex", cells, pattern)
-    dates, times = parts.field("date"), parts.field("time")
-    return (_each_distinct(dates, date_seconds) + _each_distinct(times, _clock_seconds)) / _DAY
+    dates, times = _cut_before_hour(cells)
+    return (_each_distinct(dates, date_seconds) + _times_of_day(times)) / _DAY
+
+
+def _cut_before_hour(cells: Array) -> tuple[Array, Array]:
+    """The hour is the two characters before the first colon; the first may be a space."""
+    lengths = arrow.to_numpy(call("binary_length", cells), np.int32, 0)
+    colons = arrow.to_numpy(call("find_substring", cells, ":"), np.int32, 0)
+    text, starts = arrow.text_bytes(cells), np.cumsum(lengths) - lengths
+    is_ascii = arrow.to_numpy(call("string_is_ascii", cells), bool, False)
+    cuts = starts + np.where((colons > 2) & is_ascii, colons - 2, lengths)
+    halves = arrow.from_bytes(text, np.append(np.column_stack([starts, cuts]), len(text)))
+    dates, times = (halves.take(arrow.from_numpy(2 * np.arange(len(cells)) + at)) for at in (0, 1))
+    return call("ascii_rtrim", dates, " T,"), call("ascii_ltrim", times, " T,")
+
+
+def _times_of_day(times: Array) -> Floats:
+    """In seconds."""
+    epoch, nothing = arrow.from_strings(["1970-01-01 ", ""])
+    with suppress(pa.ArrowInvalid):
+        moments = call("binary_join_element_wise", epoch, times, nothing).cast(pa.timestamp("us"))
+        return arrow.to_floats(moments.cast(pa.int64())) / 1e6
+    return _each_distinct(times, _clock_seconds)
 
 
 def _each_distinct(strings: Array, parse: Callable[[str], float]) -> Floats:

@@ -110,7 +110,8 @@ def to_numbers(
     strings: Array, mark: str | None, points_may_group: bool, unit: str, na: Sequence[str]
 ) -> Floats:
     """Read a column of text. Where the file has not settled `mark`, the cells must."""
-    is_plain = not unit and (mark == "." or (mark is None and not points_may_group))
+    doubts_points = mark == "," or (mark is None and points_may_group)
+    is_plain = not unit and not (doubts_points and b"." in arrow.text_bytes(strings))
     if is_plain and (values := plain_numbers(strings)) is not None:
         return values
     cells, present = present_cells(strings, na)

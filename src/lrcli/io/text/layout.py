@@ -45,7 +45,12 @@ def find_layout(lines: list[str], reading: Reading, source: str) -> Layout:
     ]
     if " " in marks:
         dialects.append(Dialect(" ", wide_gaps=True))
-    guess = max((_Guess(lines, start, dialect, reading) for dialect in dialects), key=_Guess.merit)
+    guesses: list[_Guess] = []
+    for dialect in dialects:
+        # Spaces come last, and count only if no real separator explains the file.
+        if not (dialect.aligned and any(guess.explains_top for guess in guesses)):
+            guesses.append(_Guess(lines, start, dialect, reading))
+    guess = max(guesses, key=_Guess.merit)
     if not delimiter and not guess.is_table:
         guess = _Guess(lines, start, Dialect(","), reading)
     if not guess.rows:
@@ -88,13 +93,15 @@ class _Guess:
             self.fields > 1 and self.regularity >= 0.5 and (not needs_numbers or bool(self.shapes))
         )
 
+    @property
+    def explains_top(self) -> bool:
+        """Whether it makes a table, with no row of names that misfits it."""
+        return self.is_table and (self.header is None or self._fits(self.header))
+
     def merit(self) -> tuple[object, ...]:
-        if not self.is_table:
-            return (False,)
-        headed = self.header is not None and self._fits(self.header)
         covered = sum(len(row.cells) == self.fields for row in self.plain)
-        explains_top = headed or self.header is None
-        return True, explains_top, not self.dialect.aligned, covered, bool(self.shapes)
+        spaced = self.dialect.aligned
+        return self.is_table, self.explains_top, not spaced, covered, bool(self.shapes)
 
     @cached_property
     def body(self) -> list[list[str]]:

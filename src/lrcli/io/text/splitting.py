@@ -15,12 +15,11 @@ from lrcli.errors import DataError
 from lrcli.io import arrow
 from lrcli.io.cells.numbers import MISSING_MARKS
 from lrcli.io.source import Cells
-from lrcli.io.text.blocks import Block, Bytes, count_line_ends, line_ends, unclosed_quote
+from lrcli.io.text.blocks import Block, Bytes, count_line_ends, unclosed_quote
+from lrcli.io.text.irregularities import blank_lines, plain_form, record_starts
 from lrcli.io.text.layout import Layout
-from lrcli.io.text.records import Record, records, split_lines, swallows_rows
+from lrcli.io.text.records import Dialect, Record, records, split_lines, swallows_rows
 from lrcli.text import counted, quoted
-
-_LINE_FEED, _RETURN, _SPACE, _QUOTE = b'\n\r "'
 
 
 def decoded(data: Bytes, source: str, first_line: int) -> str:
@@ -94,44 +93,32 @@ class Splitter:
         return None
 
     def _split_regular(self, block: Block, conversions: list[object]) -> Cells | None:
-        """None unless each record is a full row of data, so that lines can be counted."""
-        data, dialect = block.data, self.layout.dialect
-        has_quotes = b'"' in data
-        has_remarks = b"#" in data and (
-            data.startswith(b"# ") or b"\n# " in data or b"\r# " in data
-        )
-        if has_remarks or dialect.wide_gaps or (has_quotes and (dialect.padded or dialect.aligned)):
-            return None
-        data = _single_spaced(data) if dialect.aligned else data
-        table = self._parse(data, dialect.delimiter, conversions)
-        if table is None or b"`" in data[-8:]:
+        """None unless each record is a full row or a blank one, so that lines can be counted."""
+        data, dialect = plain_form(block.data, self.layout.dialect), self.layout.dialect
+        table = None if data is None else self._parse(data, dialect.delimiter, conversions)
+        if data is None or table is None:
             return None
         columns = table.columns
         if any(arrow.text_bytes(column) for column in columns[len(columns) - len(self._spare) :]):
             return None
-        starts: Ints | None = np.arange(block.lines)
-        if len(table) != block.lines:
-            starts = _record_starts(data, dialect.delimiter)
-        if starts is None or len(starts) != len(table) or self._has_blank_record(data, columns):
+        has_row_per_line = len(table) == block.lines
+        starts = np.arange(block.lines) if has_row_per_line else record_starts(data, dialect)
+        if starts is None or len(starts) != len(table):
             return None
-        text = data if len(table) == block.lines and dialect.delimiter == "," else None
+        skipped = Counter[str]()
+        if all(map(_may_have_empty_cell, columns)):
+            filled = ~np.isin(starts, blank_lines(data, dialect))
+            if not filled.all():
+                if self.keeps_empty_records:
+                    return None
+                skipped["blank line"] = len(starts) - int(filled.sum())
+                columns, starts = (
+                    [arrow.where(column, filled) for column in columns],
+                    starts[filled],
+                )
+        is_csv = has_row_per_line and dialect == Dialect(",") and not (self._spare or skipped)
         cells = dict(zip(self.positions, columns))
-        return Cells(cells, block.first_line + starts, verbatim=None if self._spare else text)
-
-    def _has_blank_record(self, data: Bytes, columns: list[arrow.Array]) -> bool:
-        if not all(map(_may_have_empty_cell, columns)):
-            return False
-        codes = np.frombuffer(data, np.uint8)
-        is_filler = np.zeros(256, bool)
-        is_filler[list(b' \t"\r\n\x1a\xc2\xa0' + self.layout.dialect.delimiter.encode())] = True
-        starts = np.flatnonzero(np.concatenate([[True], line_ends(codes)[:-1]]))
-        suspects = starts[is_filler[codes[starts]]]
-        # Walk along the lines that start with filler, until each shows something or ends.
-        while len(suspects):
-            if suspects[-1] == len(codes) or np.isin(codes[suspects], (10, 13)).any():
-                return True
-            suspects = suspects[is_filler[codes[suspects]]] + 1
-        return False
+        return Cells(cells, block.first_line + starts, skipped, data if is_csv else None)
 
     def _rewritten(self, block: Block) -> tuple[bytes, Ints, Counter[str]]:
         """The block's rows of data as plain tab-separated text, and the line of each."""
@@ -172,25 +159,3 @@ def _may_have_empty_cell(column: arrow.Array) -> bool:
     if pa.types.is_dictionary(column.type):
         return len(column.dictionary) > 64 or not all(map(str.strip, column.dictionary.to_pylist()))
     return True
-
-
-def _record_starts(data: Bytes, delimiter: str) -> Ints | None:
-    """The lines on which records start, if every quote opens a field or properly closes one."""
-    codes = np.frombuffer(b"\n" + data + b"\n", np.uint8)
-    quotes = np.flatnonzero(codes == _QUOTE)
-    borders = [ord(delimiter), _LINE_FEED, _RETURN, _QUOTE]
-    if not np.isin(
-        np.concatenate([codes[quotes[::2] - 1], codes[quotes[1::2] + 1]]), borders
-    ).all():
-        return None
-    ends = np.flatnonzero(line_ends(codes[:-1])[:-1])
-    return np.flatnonzero(np.searchsorted(quotes, ends) % 2 == 0)
-
-
-def _single_spaced(data: Bytes) -> bytes:
-    """Aligned columns with one space between them, and none at either end of a line."""
-    codes = np.frombuffer(b"\n" + data.replace(b"\t", b" "), np.uint8)
-    is_blank = codes <= _SPACE
-    codes = codes[1:][~((codes[1:] == _SPACE) & is_blank[:-1])]
-    at_line_end = np.append(codes[1:] < _SPACE, True)
-    return codes[~((codes == _SPACE) & at_line_end)].tobytes() or b"\n"

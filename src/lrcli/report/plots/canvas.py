@@ -11,18 +11,19 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
 from lrcli.core.arrays import Floats
 from lrcli.design.frame import Variable
 from lrcli.errors import UsageError
-from lrcli.text import shortened, visible
+from lrcli.text import visible
 
 Axes = Any  # Matplotlib's own types are stricter than its functions
 
 # Okabe and Ito's palette, which people with any common colour blindness can tell apart.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 POINTS = "#555555"
 TRUTH = {"color": "black", "linestyle": (0, (4, 2.5)), "linewidth": 1.4, "zorder": 4}
 _FORMATS = (".png", ".svg", ".pdf")
@@ -51,7 +52,8 @@ _STYLE: Any = {
 
 def literal(text: str, width: int = 60) -> str:
     """Users' text, short enough to fit and with no control characters."""
-    return shortened(visible(text), width)
+    text, half = visible(text), width // 2
+    return text if len(text) <= width else f"{text[:half]}…{text[1 - half :]}"
 
 
 def line_style(index: int) -> dict[str, Any]:
@@ -84,7 +86,7 @@ class Canvas:
             raise UsageError(f"A figure holds up to {_MOST_PANELS} panels. Draw fewer at a time.")
         columns = columns or (panels if panels <= 3 else 2 if panels == 4 else 3)
         rows = rows or math.ceil(panels / columns)
-        self.width = {1: 7.5, 2: 9.6, 3: 12.6}.get(columns, 3.4 * columns)
+        self.width = {1: 7.5, 2: 9.6, 3: 12.6}.get(columns, 4 + 2.4 * columns)
         height = height or (4.8 if columns == 1 else 4.4 if rows == 1 else 2.8 * rows + 1)
         self.figure = Figure((self.width, height), layout="constrained")
         self._body = self.figure.add_subfigure(self.figure.add_gridspec()[0])
@@ -130,9 +132,12 @@ class Canvas:
             rows = math.ceil(len(inches) / max(across, 1))
             self.figure.set_figheight(self.figure.get_figheight() + 0.22 * (rows - 1))
             columns = math.ceil(len(self._keys) / rows)
-            self._body.legend(
+            legend = self._body.legend(
                 self._keys.values(), self._keys, loc="outside lower center", ncols=columns
             )
+            for handle in legend.legend_handles:
+                if isinstance(handle, PathCollection):  # a faint dot among thousands is lost alone
+                    handle.set(alpha=0.9, sizes=[30])
         if self.footnotes:
             text = self._wrapped(" ".join(self.footnotes), 14)
             self.figure.supxlabel(text, fontsize=9, color=POINTS)

@@ -1,5 +1,7 @@
 """biasvar's figure: each model's fits beside their mean, and then the trade-off."""
 
+import math
+
 import numpy as np
 
 from lrcli.report.plots.canvas import (
@@ -16,6 +18,7 @@ from lrcli.report.plots.canvas import (
 from lrcli.workflows.sweeps.results import BiasvarResult
 
 _MODELS_DRAWN = 12
+_SIDE_BY_SIDE = 6
 
 
 def draw_biasvar(result: BiasvarResult) -> Canvas:
@@ -25,8 +28,8 @@ def draw_biasvar(result: BiasvarResult) -> Canvas:
     )
     shown = spread_out.tolist() if result.along else []
     # Models stand side by side, as many as fit a slide: fits above, their mean below.
-    columns = min(len(shown), 4) if len(shown) > 1 else 2
-    bands = -(-len(shown) // columns)
+    bands = math.ceil(len(shown) / _SIDE_BY_SIDE)
+    columns = math.ceil(len(shown) / bands) if len(shown) > 1 else 2
     compares = len(models) > 1 or not shown
     rows = (2 * bands if len(shown) > 1 else bands) + compares
     canvas = Canvas(0, columns=columns, rows=rows)

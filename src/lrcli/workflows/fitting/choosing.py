@@ -77,7 +77,7 @@ def score(groups: Sequence[list[Contender]], trained: Trained) -> None:
             smoothers += Smoother.each(design, problem, solver, penalties)
         elif trained.can_validate:
             fitter = partial(_fit_fold, solver, penalties, problem.least_squares.rank)
-            scores += k_fold(trained, design, fitter)
+            scores += k_fold(trained, design, problem, fitter)
     if smoothers:
         scores = leave_one_out(trained, smoothers)
     for contender, found in zip(itertools.chain.from_iterable(groups), scores):

@@ -133,7 +133,9 @@ def _divergence(alpha: float, stable: float, limit: float, scale: str) -> DataEr
 
 def _verdict(run: Run, design: Design, landscape: Landscape, trained: Trained) -> str:
     descent, surface = run.descent, landscape.surface
-    worst = int(np.abs(run.theta - run.optimum).argmax())
+    # Relative to each coefficient's own size, unless that is next to nothing.
+    sizes = np.abs(run.optimum) + 0.1 * np.abs(run.optimum).max() + 1e-300
+    worst = int((np.abs(run.theta - run.optimum) / sizes).argmax())
     name = visible(design.columns[landscape.columns[worst]].name)
     digits = int(np.clip(2 - np.log10(descent.gap_to_exact), 4, 15))
     needed = surface.steps_to_converge(

@@ -193,5 +193,5 @@ def _validate_descent(descent: Descent, chosen: Contender, trained: Trained) -> 
     if not trained.can_validate:
         return None
     fitter = partial(rerun_on_fold, descent, chosen, trained)
-    chosen.score = k_fold(trained, chosen.design, fitter)[0]
+    chosen.score = k_fold(trained, chosen.design, chosen.problem, fitter)[0]
     return "some fold has too few rows, or diverges at this rate"

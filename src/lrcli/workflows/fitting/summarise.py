@@ -59,10 +59,12 @@ class Folded:
         """Those that have rows."""
         return np.flatnonzero(self.sizes).tolist()
 
-    def problem(self, design: Design, folds: Sequence[int] | None = None) -> Problem:
+    def problem(
+        self, design: Design, folds: Sequence[int] | None = None, rounded: bool = False
+    ) -> Problem:
         """The regression on the rows of these folds, or of all."""
         folds = self.folds if folds is None else list(folds)
-        gram = self.summary.of_folds(folds).gram(design.gram_keys)
+        gram = self.summary.of_folds(folds, rounded).gram(design.gram_keys)
         if not (np.diagonal(gram.high) < LARGEST**2 * 1e20).all():
             raise DataError(
                 "The values are too large to square. Divide the largest, as in I(x/1e9)."
@@ -87,10 +89,13 @@ class Summarised:
         return Summarised(self.tally.merge(later.tally), merged([self.folded, later.folded]))
 
 
-def _fold_rows(training: Training, encoder: Encoder, raw: Encoder | None, rows: Rows) -> Folded:
+def _fold_rows(
+    training: Training, encoder: Encoder, raw: Encoder | None, block: Rows, part: slice
+) -> Folded:
+    rows = block.take(part)
     folds = training.folds.of(rows.frame, rows.numbers)
     sizes = np.bincount(folds, minlength=training.folds.count)
-    ordered = rows.take(np.argsort(folds, kind="stable")) if len(sizes) > 1 else rows
+    ordered = block.take(part.start + np.argsort(folds, kind="stable")) if len(sizes) > 1 else rows
     matrix = encoder.encode(ordered.frame)
     if ordered.weights is not None:
         matrix = matrix.scaled(np.sqrt(ordered.weights))
@@ -116,8 +121,10 @@ def _summarise_block(
 ) -> Summarised:
     rows = training.rows(block)
     tally = Tally.of(block, rows, categories)
-    parts = (rows.take(part) for part in rows.frame.slices(encoder.width(rows.frame)))
-    return Summarised(tally, merged(_fold_rows(training, encoder, raw, part) for part in parts))
+    parts = rows.frame.slices(encoder.width(rows.frame))
+    return Summarised(
+        tally, merged(_fold_rows(training, encoder, raw, rows, part) for part in parts)
+    )
 
 
 def summarise(
@@ -148,6 +155,7 @@ def described(design: Design, tally: Tally) -> Design:
         if 0 < variable.high - variable.low < _SMALLEST_SPREAD:
             name = visible(variable.name)
             raise DataError(f"{name} is too small to square. Multiply it, as in I({name}*1e150).")
-    # A cluster column is read as a category, but only the terms' categories belong to the model.
-    used = tuple(v for v in variables if v.kind != "category" or v.name in tally.levels)
-    return replace(design, variables=used)
+    # The column of clusters was read too, but is no part of the model.
+    design = replace(design, variables=variables)
+    used = {*design.features, *design.variables_of(design.target, design.weights)}
+    return replace(design, variables=tuple(v for v in variables if v in used))

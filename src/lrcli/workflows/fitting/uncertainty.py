@@ -17,6 +17,7 @@ from lrcli.workflows.fitting.choosing import Contender
 from lrcli.workflows.fitting.trained import Trained
 from lrcli.workflows.fitting.validation import Smoother
 from lrcli.workflows.passes import merged
+from lrcli.workflows.preparing.splits import cluster_ids
 from lrcli.workflows.preparing.training import Rows, Training
 
 _FEW_CLUSTERS = 20
@@ -59,8 +60,7 @@ class _Sandwich:
         full_leverage = len(defined) - int(np.count_nonzero(defined))
         if self.cluster is None:
             return _Scores(SerialMeat.of(scores, self.lags), full_leverage)
-        clusters = rows.frame.categories[self.cluster].by_key()
-        return _Scores(ClusterMeat.of(scores, *clusters), full_leverage)
+        return _Scores(ClusterMeat.of(scores, cluster_ids(rows.frame, self.cluster)), full_leverage)
 
 
 def infer(
@@ -97,7 +97,7 @@ def infer(
     if kind == "hac":
         description = f"HAC, {counted(lags, 'lag')}"
     elif cluster is not None:
-        groups = len(scores.meat.positions)
+        groups = len(scores.meat.clusters)
         if groups < 2:
             raise DataError(f"--cluster needs two clusters or more, but {quoted(cluster)} has one.")
         if groups < _FEW_CLUSTERS:

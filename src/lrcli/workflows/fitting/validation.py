@@ -32,25 +32,29 @@ class Score:
 Fitter = Callable[[Problem], Sequence[Floats | None]]  # working coefficients for each candidate
 
 
-def k_fold(trained: Trained, design: Design, fitter: Fitter) -> list[Score | None]:
+def k_fold(trained: Trained, design: Design, whole: Problem, fitter: Fitter) -> list[Score | None]:
     """None for a candidate that some fold cannot fit."""
     folded = trained.folded
     folds, first = folded.folds, folded.first_rows
     first_folds = trained.training.folds.of(first.frame, first.ranks.astype(int))
     first_rows = design.working_rows(first.frame)
+    rounded = not whole.least_squares.is_worth_precision
 
     def tested(fold: int) -> tuple[Floats, float, Floats]:
-        fits = fitter(folded.problem(design, [other for other in folds if other != fold]))
+        fits = fitter(folded.problem(design, [other for other in folds if other != fold], rounded))
         unfitted = np.full(len(design.columns), np.nan)
         working = np.column_stack([unfitted if fit is None else fit for fit in fits])
-        held_out = folded.problem(design, [fold])
+        held_out = folded.problem(design, [fold], rounded)
         is_fitted = np.isfinite(working).all(axis=0)
         errors = np.where(is_fitted, held_out.rss(np.nan_to_num(working)), np.nan)
         return errors, held_out.weight, first_rows @ working * (first_folds == fold)[:, None]
 
     # Small folds gain nothing from threads, and huge ones would each want their own memory.
-    threads = trained.spec.threads if len(design.columns) in _THREADED_TERMS else 1
-    errors, weights, by_own_fold = zip(*ordered_map(tested, folds, threads))
+    is_threaded = len(design.columns) in _THREADED_TERMS
+    results = (
+        ordered_map(tested, folds, trained.spec.threads) if is_threaded else map(tested, folds)
+    )
+    errors, weights, by_own_fold = zip(*results)
     predictions = np.sum(by_own_fold, axis=0)
     by_fold = np.array(errors) / np.array(weights)[:, None]
     pooled = np.sum(errors, axis=0) / sum(weights)

@@ -77,7 +77,9 @@ class Drafter:
         if not intercept and not all(candidates.values()):
             raise UsageError("The model has no terms and no intercept. Name features with -x.")
         numbers = columns_in(target, weights) + number_columns(products)
-        categories = category_columns(products) + ([cluster] if cluster else [])
+        categories = category_columns(products)
+        if cluster and cluster not in numbers + categories:
+            (numbers if self._holds_short_numbers(cluster) else categories).append(cluster)
         variables = [self._numeric(name) for name in dict.fromkeys(numbers)]
         variables += [Variable(name, "category") for name in dict.fromkeys(categories)]
         variables.sort(key=lambda variable: self.columns.position(variable.name))
@@ -155,6 +157,11 @@ class Drafter:
         if not source.has_header or not _COUNTER_NAMES.fullmatch(given):
             return False
         return counts_rows(source.head[at], must_rise=given.lower() in ("index", "row"))
+
+    def _holds_short_numbers(self, name: str) -> bool:
+        """Numbers are faster to group by than text, but past 15 digits they would run together."""
+        is_number = self.table.profile(name).kind == "number" and name not in self.categorical
+        return is_number and max(map(len, self.table.head(name).to_pylist())) < 15
 
     def _typed(self, factor: Factor) -> Factor:
         """A bare column of text is a category."""

@@ -30,6 +30,9 @@ class _Telling:
                 self.profiles[name] = profile
         return self
 
+    def is_complete(self) -> bool:
+        return all(profile.is_settled for profile in self.profiles.values())
+
 
 def _telling(names: Sequence[str], reading: Reading, frame: Frame) -> _Telling | None:
     columns = zip(names, frame.text.columns)
@@ -41,7 +44,9 @@ def look_ahead(table: Table, names: Iterable[str], passes: Passes) -> None:
     unsettled = [name for name in dict.fromkeys(names) if not table.profile(name).is_settled]
     if unsettled and not table.is_all_head:
         function = partial(_telling, unsettled, table.reading)
-        found = passes.reduce(table, Request(kept=unsettled), function, "Finding types")
+        found = passes.search(
+            table, Request(kept=unsettled), function, "Finding types", _Telling.is_complete
+        )
         for name, profile in found.profiles.items() if found else ():
             table.settle(name, profile)
 

@@ -5,8 +5,8 @@ Both depend only on a row's number in the whole table, so blocks, threads and fi
 
 import hashlib
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -53,25 +53,29 @@ class Folds:
     seed: int = 0
     contiguous_rows: int | None = None  # cut this many rows into runs
     cluster: str | None = None
-    dealt: Mapping[str, int] = field(default_factory=dict)  # clusters whose fold is fixed
+    dealt: tuple[int, ...] = ()  # clusters that take the folds in turn
 
     @staticmethod
     def by_cluster(count: int, seed: int, cluster: str, head: Frame) -> "Folds":
         """The first clusters are dealt out in turn, so that a few still fill every fold."""
-        levels = head.categories[cluster]
-        keys = {level_key(levels.spellings[code]) for code in levels.codes[:200] if code >= 0}
-        shuffled = sorted(keys, key=lambda key: _text_hash(key, seed))
-        return Folds(count, seed, None, cluster, {key: at for at, key in enumerate(shuffled)})
+        head = head.where(~head.gaps().get(cluster, np.zeros(len(head), bool)))
+        first = np.array(
+            list(dict.fromkeys(cluster_ids(head, cluster).tolist()))[: 10 * count], int
+        )
+        return Folds(
+            count, seed, None, cluster, tuple(first[hashed(first, seed).argsort()].tolist())
+        )
 
     def of(self, frame: Frame, rows: Ints) -> Ints:
         count = self.count
         if count == 1 or not len(rows):
             return np.zeros(len(rows), np.uint8)
         if self.cluster:
-            levels = frame.categories[self.cluster]
-            keys = map(level_key, levels.spellings)
-            folds = [self.dealt.get(key, _text_hash(key, self.seed)) % count for key in keys]
-            return np.array(folds, np.uint8)[levels.codes]
+            clusters = cluster_ids(frame, self.cluster)
+            folds = (hashed(clusters, self.seed) * count).astype(np.uint8)
+            for turn, cluster in enumerate(self.dealt):
+                folds[clusters == cluster] = turn % count
+            return folds
         if self.contiguous_rows:
             return (rows * count // self.contiguous_rows).astype(np.uint8)
         # Each run of `count` rows is dealt from a random fold on, so the folds are even.
@@ -86,5 +90,14 @@ class Folds:
         return f"cross-validation{how}"
 
 
-def _text_hash(text: str, seed: int) -> int:
-    return int.from_bytes(hashlib.blake2b(f"{seed} {text}".encode(), digest_size=8).digest())
+def cluster_ids(frame: Frame, name: str) -> Ints:
+    """A 64-bit number for each row's cluster, the same in every block."""
+    if name in frame.positions:
+        return (frame.number(name) + 0.0).view(np.int64)
+    levels = frame.categories[name]
+    return np.frombuffer(b"".join(map(_digest, levels.spellings)), np.int64)[levels.codes]
+
+
+@lru_cache(maxsize=1 << 16)
+def _digest(level: str) -> bytes:
+    return hashlib.blake2b(level_key(level).encode(), digest_size=8).digest()
