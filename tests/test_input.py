@@ -177,6 +177,12 @@ def test_a_file_with_no_header_keeps_its_first_row(cli):
         )
 
 
+@pytest.mark.parametrize("first", ["NA,NA,3", ",,3", "-1e3,.5,3"])
+def test_an_odd_first_row_is_not_taken_for_a_header(cli, first):
+    report = cli.fit(write("bare.csv", first + "\n1,2,3\n2,1,5\n4,4,6\n5,3,9\n"), "-y", "V3")
+    assert report["rows"]["read"] == 5
+
+
 def test_years_can_be_column_names(cli):
     report = cli.fit(write("w.csv", "2019,2020\n1.5,2\n2,4.5\n3,6.1\n"))
     assert report["target"] == "2020" and report["rows"]["used"] == 3

@@ -53,7 +53,7 @@ def _parameter(name: str, flag: Flag, default: Any) -> inspect.Parameter:
     shared: dict[str, Any] = {
         "help": help_text,
         "show_default": False,
-        "metavar": flag.metavar or None,
+        "metavar": flag.metavar.removesuffix("...") or " ",
     }
     if flag.positional:
         info = typer.Argument(**shared)

@@ -10,7 +10,7 @@ import numpy as np
 from lrcli.core.arrays import Floats, Ints, Mask
 from lrcli.design.levels import Levels
 
-_SLICE_CELLS = 1 << 19
+_SLICE_CELLS = 600_000
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class Frame:
 
     def slices(self, width: int) -> Iterator[slice]:
         """Even runs of rows, short enough that `width` numbers for each stay small."""
-        count = -(-len(self) // max(_SLICE_CELLS // max(width, 1), 2048))
+        count = -(-len(self) // max(_SLICE_CELLS // max(width, 1), 512))
         for at in range(count):
             yield slice(len(self) * at // count, len(self) * (at + 1) // count)
 

@@ -18,6 +18,7 @@ from lrcli.io.table import Table
 
 # Each thread holds a few blocks, so this bounds memory on machines with many cores.
 _MOST_THREADS = 6
+_KEPT_BYTES = 12 << 20
 
 Progress = Callable[[str, int, float | None], None]  # the step, rows done, and share done
 
@@ -64,6 +65,9 @@ def ordered_map(
     """Results in order, with only a few items in flight."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     threads = threads or min(cores or 1, _MOST_THREADS)
+    # Once glibc has freed a block this large, it keeps that much instead of returning it to the
+    # system after every block and faulting it back in.
+    np.empty(_KEPT_BYTES, np.uint8)
     pending: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(threads)
     # Overflow and NaN are found in the results and named, so NumPy need not warn of them.

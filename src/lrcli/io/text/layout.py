@@ -167,14 +167,20 @@ class _Guess:
         candidates = [row for row in worded if self._fits(row) and not row.is_remark]
         best = max(candidates, key=self._header_merit, default=None)
         remark = _uncommented(above[-1], self.dialect) if above else None
-        if best and self._values_and_words(best)[1]:
+        values, words = self._values_and_words(best) if best else (0, 0)
+        if words > values or (words and best is first):
             return best
         if remark and self._fits(remark) and self._values_and_words(remark)[1]:
             return remark
         if self._names_are_numbers(first):
             return first
         # Names that do not fit the rows are still the header, so that the misfit is reported.
-        return next((row for row in above if not row.is_remark and _names_in(row)), None)
+        named = (row for row in above if not row.is_remark and self._has_only_names(row))
+        return next(named, None)
+
+    def _has_only_names(self, row: Record) -> bool:
+        cells = [cell for cell in row.cells if not self._is_gap(cell)]
+        return bool(cells) and all(_shape(cell) != "" for cell in cells)
 
     def _header_merit(self, row: Record) -> tuple[int, int, bool]:
         """The most names win; a title is set off from what follows by a blank line."""

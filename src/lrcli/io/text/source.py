@@ -25,6 +25,7 @@ BLOCK_BYTES = 2 << 20
 # Wide rows get larger heads and blocks, since much of the work is once per column.
 _WANTED_ROWS = 1000
 _LARGEST_BLOCK = 4 << 20
+_MARKS_BYTES = 1 << 18  # searched for missing marks
 
 
 class TextSource(Source):
@@ -73,8 +74,11 @@ class TextSource(Source):
         dialect, first_line = self.layout.dialect, self.layout.lines_before + lines_before + 1
         cut = blocks.cut_blocks(stream, size, first_line, dialect, self.name)
         finds_totals = ends_file and not self.reading.keep_totals
-        head = self.head_blocks[0].data if self.head_blocks else b""
-        return with_totals_apart(cut, dialect, head) if finds_totals else cut
+        return with_totals_apart(cut, dialect, self._head) if finds_totals else cut
+
+    @property
+    def _head(self) -> blocks.Bytes:
+        return self.head_blocks[0].data if self.head_blocks else b""
 
     def blocks(self, positions: list[int], part: Part | None = None) -> Iterator[Block]:
         size = self._block_bytes
@@ -96,7 +100,9 @@ class TextSource(Source):
         mark = "," if 2 * list(marks.values()).count(",") > len(marks) else "."
         types = {**types, **{at: pa.string() for at in numeric if marks[at] != mark}}
         na = self.reading.na
-        return Splitter(self.layout, self.name, types, mark, na, keeps_empty_records).split
+        return Splitter(
+            self.layout, self.name, types, mark, na, keeps_empty_records, self._head[:_MARKS_BYTES]
+        ).split
 
     def parts(self, size: int) -> list[Part | None]:
         if not self.stream.is_seekable:

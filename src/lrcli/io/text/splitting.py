@@ -3,7 +3,7 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -44,6 +44,7 @@ class Splitter:
         decimal: str,
         na: tuple[str, ...],
         keeps_empty_records: bool,
+        head: Bytes,
     ) -> None:
         self.layout, self.source, self.keeps_empty_records = layout, source, keeps_empty_records
         self.positions = list(types)
@@ -51,16 +52,22 @@ class Splitter:
         # Something must be read for the rows to be counted.
         types = {**(types or {0: pa.string()}), **dict.fromkeys(self._spare, pa.string())}
         as_text = {at: pa.string() if kind == pa.float64() else kind for at, kind in types.items()}
-        self._conversions = [
-            pyarrow.csv.ConvertOptions(
-                column_types={str(at): kind for at, kind in chosen.items()},
-                include_columns=[str(at) for at in chosen],
-                null_values=[*MISSING_MARKS, *na],
+
+        def conversion(kinds: Mapping[int, pa.DataType], marks: Sequence[str]) -> object:
+            return pyarrow.csv.ConvertOptions(
+                column_types={str(at): kind for at, kind in kinds.items()},
+                include_columns=[str(at) for at in kinds],
+                null_values=[*marks, *na],
                 decimal_point=decimal,
                 check_utf8=False,
             )
-            for chosen in ([types, as_text] if types != as_text else [types])
-        ]
+
+        # Tried in turn. Arrow indexes the marks anew for each column of each block, so the first
+        # has only those that the head shows.
+        self._conversions = [conversion(as_text, ())]
+        if types != as_text:
+            seen = [mark for mark in MISSING_MARKS if mark.encode() in head]
+            self._conversions[:0] = [conversion(types, marks) for marks in (seen, MISSING_MARKS)]
         self._names = [str(at) for at in range(layout.fields)]
 
     def split(self, block: Block, as_text: bool = False) -> Cells:

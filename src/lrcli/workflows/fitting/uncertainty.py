@@ -50,7 +50,7 @@ class _Sandwich:
 
     def of_block(self, block: Frame) -> _Scores | None:
         rows = self.training.rows(block)
-        parts = rows.frame.slices(len(self.smoother.working))
+        parts = rows.frame.slices(2 * len(self.smoother.working))
         return merged(self._of_rows(rows.take(part)) for part in parts)
 
     def _of_rows(self, rows: Rows) -> _Scores:
