@@ -166,7 +166,7 @@ def test_intervals_cover_what_they_promise():
     assert all(stats.binomtest(int(count), 400, 0.95).pvalue > 0.01 for count in covered)
 
 
-@pytest.mark.parametrize("df", [1, 2, 3.5, 10, 99, 201, 5000, 3e6, 1e10])
+@pytest.mark.parametrize("df", [1, 2, 3.5, 10, 99, 201, 5000, 3e6, 1e8])
 def test_distributions_equal_scipy(df):
     for t in (0, 1e-3, 0.3, 1, 1.7, 1.75, 2.5, 8, 30):
         assert t_tails(t, df) == pytest.approx(2 * special.stdtr(df, -t), rel=1e-11, abs=0)

@@ -184,7 +184,7 @@ def test_an_odd_first_row_is_not_taken_for_a_header(cli, first):
 
 
 def test_years_can_be_column_names(cli):
-    report = cli.fit(write("w.csv", "2019,2020\n1.5,2\n2,4.5\n3,6.1\n"))
+    report = cli.fit(write("w.csv", "2015,2020\n1.5,2\n2,4.5\n3,6.1\n"))
     assert report["target"] == "2020" and report["rows"]["used"] == 3
 
 
@@ -277,6 +277,10 @@ def test_what_is_ambiguous_or_broken_is_refused(cli, text, words):
         ("x,y\n2024-01-01T00:00+01:00,2\n2024-01-01T05:00Z,3\n", [], 4),
         ("x,y\n1,2\n-999.0,7\n2,3\n", ["--na", "-999"], 1),
         ("junk,1,2\nx,y\n1,2\n2,3\n", ["--skip-rows", 1], 1),
+        ("x,y\n31/12/68,2\n02/01/69,3\n", [], 0.5),
+        ("x,y\n2023 Q4,2\n2024-Q1,3\n", [], 1 / 92),
+        ("x,y\n1960 Jan,2\n1960 Feb,3\n", [], 1 / 31),
+        ("x,y\n1,2\n2,3\x1a", [], 1),
         ("x:y\n1:2\n2:3\n", ["--delimiter", ":"], 1),
     ],
 )
@@ -311,6 +315,8 @@ def test_a_column_that_only_starts_as_text_is_not_made_categories(cli, blocks_of
         (["AA", "Aa", "aa"], ["Aa", "aa"]),
         (["007", "120", "031"], ["031", "120"]),
         (["01", "2B", "03"], ["03", "2B"]),
+        (["1. Single", "2. Married", "2. Married"], ["2. Married"]),
+        (["1 mated", "8 mated", "1 virgin", "8 virgin"], ["1 virgin", "8 mated", "8 virgin"]),
         (["1st", "2nd", "3rd"], ["2nd", "3rd"]),
         (["Good", "Total", "Poor", "Total"], ["Poor", "Total"]),
     ],

@@ -19,7 +19,7 @@ _WIDEST_TEXT = 36
 
 def terminal_bytes(parts: Sequence[Part], to_stdout: bool = True) -> bytes:
     real = Console(force_terminal=None if to_stdout else False)
-    buffer = io.TextIOWrapper(io.BytesIO(), real.encoding if to_stdout else "utf-8", "replace")
+    buffer = io.StringIO()
     console = Console(
         file=buffer, force_terminal=real.is_terminal, force_jupyter=False, width=real.width
     )
@@ -29,7 +29,7 @@ def terminal_bytes(parts: Sequence[Part], to_stdout: bool = True) -> bytes:
         for drawing in _drawings(part, console.width):
             console.print(drawing, soft_wrap=isinstance(part, str), crop=False)
     buffer.seek(0)
-    return "".join(line.rstrip() + "\n" for line in buffer).encode(buffer.encoding, "replace")
+    return "".join(line.rstrip() + "\n" for line in buffer).encode()
 
 
 def _drawings(part: Part, width: int) -> Iterator[RenderableType]:

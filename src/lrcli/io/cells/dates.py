@@ -15,6 +15,8 @@ from lrcli.io.arrow import Array, call, matching
 from lrcli.io.cells.numbers import BadCell, present_cells
 
 ISO = "%Y-%m-%d"
+_QUARTERS = "%Y Q%q"
+_LAST_SHORT_YEAR = 2049  # two digits mean 1950 to 2049
 _DAY = 86_400
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]*"
 _TIME = r"(?:[ T,]+\d\d?:\d\d.*)?"
@@ -43,6 +45,8 @@ _SHAPES = {
         "%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%d %b %y", "%d%b%Y"
     ),
     rf"{_MONTH} \d\d?,? \d{{4}}": _any_month("%b %d, %Y", "%b %d %Y"),
+    rf"[12]\d{{3}}[ -]{_MONTH}": _any_month("%Y %b", "%Y-%b"),
+    r"[12]\d{3}[ -]?Q[1-4]": [_QUARTERS],
     rf"{_MONTH}(?:[ -]\d{{4}}|-\d\d)": _any_month("%b %Y", "%b-%Y", "%b-%y"),
 }
 
@@ -123,9 +127,13 @@ def _each_distinct(strings: Array, parse: Callable[[str], float]) -> Floats:
 
 @lru_cache(maxsize=1 << 16)
 def _date_seconds(formats: tuple[str, ...], text: str) -> float:
+    if _QUARTERS in formats and (found := re.fullmatch(r"(\d{4})[ -]?Q([1-4])", text)):
+        text = f"{found[1]}-{3 * int(found[2]) - 2}-1"
     for date_format in formats:
         with suppress(ValueError, re.error):
             moment = datetime.strptime(text, date_format)
+            if "%y" in date_format and moment.year > _LAST_SHORT_YEAR:
+                moment = moment.replace(year=moment.year - 100)
             # strptime would take 123456 for a %Y%m%d date.
             if not text.isdigit() or moment.strftime(date_format) == text:
                 return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

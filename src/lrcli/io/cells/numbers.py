@@ -50,7 +50,7 @@ def present_cells(strings: Array, na: Sequence[str]) -> tuple[Array, Mask]:
         strings = call("utf8_normalize", strings, "NFKC")
         for fancy, plain in ("−-", "’'"):
             strings = call("replace_substring", strings, fancy, plain)
-    strings = call("ascii_trim_whitespace", strings)
+    strings = call("ascii_trim", strings, " \t\r\n\x1a")  # DOS ends a file with \x1a
     present = ~matching(strings, "|".join([f"(?i:{_MISSING})", *map(_literal, na)]))
     return arrow.where(strings, present), present
 
@@ -64,10 +64,10 @@ def _with_any_unit(number: str) -> str:
     return rf"{signed}|\({signed}\)"
 
 
-def numeric_cells(cells: Array, unit: str) -> Mask:
+def numeric_cells(cells: Array, unit: str, any_unit: bool = False) -> Mask:
     """Which present cells are plainly quantities. Codes such as 2B or 1st are not."""
-    endings = rf"(?: ?(?:{_CURRENCY}|%|{_literal(unit)})| {_UNIT})?"
-    fraction = rf"[-+]?\d*[.,]\d+{_UNIT}"
+    endings = rf"(?: ?(?:{_CURRENCY}|%|{_literal(unit)}){f'| {_UNIT}' * any_unit})?"
+    fraction = rf"[-+]?\d*[.,]\d+ ?{_UNIT}"
     signed = rf"[-+]?(?:{_CURRENCY} ?[-+]?)?{_EITHER}{endings}"
     return matching(cells, rf"{signed}|\({signed}\)|{fraction}|[-+]?(?i:inf|infinity)")
 
@@ -85,7 +85,8 @@ def unit_of(cells: Array) -> str:
         rf"^[-+(]?(?P<before>{_CURRENCY})? ?[-+]?{_EITHER} ?(?P<after>{_CURRENCY}|{_UNIT})?\)?$"
     )
     cells = arrow.where(cells, ~matching(cells, "0"))[:1000]
-    parts = call("extract_regex", cells, pattern).to_pylist()
+    numbered = matching(cells, r"\d+\. .*")  # a list of choices, such as "2. Married"
+    parts = call("extract_regex", arrow.where(cells, ~numbered), pattern).to_pylist()
     units = Counter(part["before"] or part["after"] for part in parts if part)
     unit, count = units.most_common(1)[0] if units else ("", 0)
     return unit if 2 * count > len(cells) and unit not in ("e", "E") else ""

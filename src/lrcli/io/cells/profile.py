@@ -46,11 +46,10 @@ def profile_of(strings: Array, reading: Reading) -> Profile:
     if values is not None:
         return Profile("number")
     unit = numbers.unit_of(cells)
-    numeric = numbers.numeric_cells(distinct, unit)
-    # Many different numbers among a few repeated words are numbers too.
-    mostly_numbers = numeric.any() and (
-        numbers.numeric_cells(cells, unit).mean() > 0.5
-        or (numeric.mean() > 0.5 and numeric.sum() >= 10)
+    # Many different quantities are numbers too, even in mixed units or among a repeated word.
+    quantities = numbers.numeric_cells(distinct, unit, any_unit=True)
+    mostly_numbers = numbers.numeric_cells(cells, unit).mean() > 0.5 or (
+        quantities.mean() > 0.5 and quantities.sum() >= 10
     )
     if not mostly_numbers:
         return Profile("text", is_label=is_label, example=example)

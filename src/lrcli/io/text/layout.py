@@ -191,12 +191,13 @@ class _Guess:
         """Years side by side, or the 0, 1, 2 that pandas writes, above other kinds of number."""
         cells = [row.cells[at].strip() for at in self.shapes if at < len(row.cells)]
         run = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 5]
-        if len(run) < 2 or run != list(range(run[0], run[0] + len(run))):
+        if len(run) < 2 or sorted(set(run)) not in (run, run[::-1]):
             return False
         below = [cells[max(self.shapes)].strip() for cells in self.body]
-        if run[0] == 0:
+        if run == list(range(len(run))):
             return not any(cell.isdecimal() for cell in below)
-        return 1800 <= run[0] <= 2100 and not all(re.fullmatch(r"(19|20)\d\d", c) for c in below)
+        are_years = len(run) >= len(cells) - 1 and min(run) >= 1800 and max(run) <= 2100
+        return are_years and not all(re.fullmatch(r"\d{4}", cell) for cell in below)
 
     def _is_units(self, row: Record) -> bool:
         if re.fullmatch(r"[-=|:+\s,;]*--[-=|:+\s,;]*", row.text):  # a rule under the header
