@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from lrcli import __version__
 from lrcli.design.frame import Frame
@@ -22,7 +21,15 @@ from lrcli.io.table import HEAD_BYTES, Table, open_source
 from lrcli.spec.commands import FitSpec
 from lrcli.spec.groups import Reading
 from lrcli.text import quoted
-from lrcli.workflows.passes import Merged, Passes, Progress, merged
+from lrcli.workflows.passes import (
+    Enough,
+    Merged,
+    OfBlock,
+    Passes,
+    Progress,
+    merged,
+    ready_for_blocks,
+)
 
 PART_BYTES = 64 << 20
 _CONNECT_SECONDS = 5
@@ -73,7 +80,12 @@ class ClusterPasses(Passes):
         self._client.close()
 
     def reduce(
-        self, table: Table, request: Request, function: Callable[[Frame], Merged | None], step: str
+        self,
+        table: Table,
+        request: Request,
+        function: OfBlock[Merged],
+        step: str,
+        until: Enough = None,
     ) -> Merged | None:
         request = replace(request, closing_totals=table.closing_totals)
         with self._faults():
@@ -88,16 +100,6 @@ class ClusterPasses(Passes):
                 # Blank or multi-line records shift the later rows' numbers, and so their folds.
                 if rows[:-1] == expected[:-1]:
                     return result
-
-    def search(
-        self,
-        table: Table,
-        request: Request,
-        function: Callable[[Frame], Merged | None],
-        step: str,
-        is_enough: Callable[[Merged], bool],
-    ) -> Merged | None:
-        return self.reduce(table, request, function, step)
 
     def _run(self, shares: list[_Share], request: Request, function: Any, step: str) -> Any:
         starts = np.cumsum([0, *(share.rows for share in shares)]).tolist()
@@ -215,7 +217,7 @@ def _read_share(job: _Job, share: _Share, first_row: int) -> tuple[list[int], An
             yield job.function(replace(frame, first_row=first_row + rows))
             rows += len(frame)
 
-    threadpool_limits(1)
+    ready_for_blocks()  # and left so, since the worker's other threads may be in such a task too
     with np.errstate(all="ignore"):
         result = merged(results())
     return [rows], result

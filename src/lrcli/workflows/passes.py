@@ -30,6 +30,8 @@ class Mergeable(Protocol):
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Merged = TypeVar("Merged", bound=Mergeable)
+OfBlock = Callable[[Frame], Merged | None]
+Enough = Callable[[Any], bool] | None
 
 
 def no_progress(step: str, rows: int, share: float | None) -> None:
@@ -59,20 +61,25 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+def ready_for_blocks() -> Any:
+    """Hold BLAS to one thread, since the blocks are what runs in parallel. A context manager."""
+    # Once glibc has freed a block this large, it keeps that much instead of returning it to the
+    # system after every block and faulting it back in.
+    np.empty(_KEPT_BYTES, np.uint8)
+    return _blas().limit(limits=1)
+
+
 def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int | None
 ) -> Iterator[Result]:
     """Results in order, with only a few items in flight."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     threads = threads or min(cores or 1, _MOST_THREADS)
-    # Once glibc has freed a block this large, it keeps that much instead of returning it to the
-    # system after every block and faulting it back in.
-    np.empty(_KEPT_BYTES, np.uint8)
     pending: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(threads)
     # Overflow and NaN are found in the results and named, so NumPy need not warn of them.
     quietly = np.errstate(all="ignore")(function)
-    with _blas().limit(limits=1):
+    with ready_for_blocks():
         try:
             for item in items:
                 pending.append(pool.submit(quietly, item))
@@ -125,23 +132,20 @@ class Passes:
                 yield result
 
     def reduce(
-        self, table: Table, request: Request, function: Callable[[Frame], Merged | None], step: str
-    ) -> Merged | None:
-        """The function's results, merged in order. None if there were none."""
-        return merged(self.stream(table, request, function, step))
-
-    def search(
         self,
         table: Table,
         request: Request,
-        function: Callable[[Frame], Merged | None],
+        function: OfBlock[Merged],
         step: str,
-        is_enough: Callable[[Merged], bool],
+        until: Enough = None,
     ) -> Merged | None:
-        """Like `reduce`, but free to stop once the merged result is enough."""
+        """The function's results, merged in order; None if there were none.
+
+        The pass may stop early, once `until` accepts what has been merged.
+        """
         total = None
         for result in self.stream(table, request, function, step):
-            if (total := merged([total, result])) and is_enough(total):
+            if (total := merged([total, result])) and until and until(total):
                 break
         return total
 

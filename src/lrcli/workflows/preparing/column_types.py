@@ -44,7 +44,7 @@ def look_ahead(table: Table, names: Iterable[str], passes: Passes) -> None:
     unsettled = [name for name in dict.fromkeys(names) if not table.profile(name).is_settled]
     if unsettled and not table.is_all_head:
         function = partial(_telling, unsettled, table.reading)
-        found = passes.search(
+        found = passes.reduce(
             table, Request(kept=unsettled), function, "Finding types", _Telling.is_complete
         )
         for name, profile in found.profiles.items() if found else ():
