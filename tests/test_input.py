@@ -146,6 +146,7 @@ CLEAN = "x,g,y\n1.5,aa,3\n2,bb,5.5\n3,aa,6\n4.25,bb,9\n5,aa,10.5\n6,bb,14\n7,aa,
         (CLEAN.replace("y\n", "y,\n"), ""),
         (CLEAN + "28.75,,63\n", "totals"),
         (CLEAN + "28.75,Razem,63\n", "totals"),
+        (CLEAN + "Total,,63\n\nSource: a survey,,\nCounted in May\n", "totals"),
         (CLEAN + "Total,,63\nAverage,,9\n", "totals"),
         (
             "".join(f"{at or ''},{line}\n" for at, line in enumerate(CLEAN.splitlines())),
@@ -183,13 +184,19 @@ def test_an_odd_first_row_is_not_taken_for_a_header(cli, first):
     assert report["rows"]["read"] == 5
 
 
+def test_subtotals_get_a_warning_even_in_an_unused_column(cli):
+    path = write("d.csv", CLEAN.replace("4.25,bb,9", "6.5,Subtotal,14.5"))
+    assert "Rows marked 'Subtotal' in g" in cli.ok("fit", path, "-x", "x", "--quiet").err
+
+
 def test_years_can_be_column_names(cli):
     report = cli.fit(write("w.csv", "2015,2020\n1.5,2\n2,4.5\n3,6.1\n"))
     assert report["target"] == "2020" and report["rows"]["used"] == 3
 
 
 def test_names_with_spaces_in_aligned_columns(cli):
-    text = "home town   floor area   y\nNew York    10   3\nOld Ham     20   5\nNew York    30   8\nOld Ham     45   9\n"
+    text = "home town   floor area   y\n"
+    text += "New York    10   3\nOld Ham     20   5\nNew York    30   8\nOld Ham     45   9\n"
     assert list(cli.fit(write("a.txt", text)).by_term())[1:] == [
         "`home town`=Old Ham",
         "`floor area`",

@@ -182,7 +182,7 @@ class Reader:
 
 
 def _totals_note(source: Source, line: int) -> str:
-    return f"{source.line_word.title()} {line} is a totals row, not data (--keep-totals reads it)."
+    return f"{source.line_word.title()} {line} is closing totals, not data (--keep-totals)."
 
 
 def _arrow_type(variable: Variable) -> pa.DataType:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Mapping
+from numbers import Integral
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
@@ -123,7 +124,7 @@ def _centers(value: Any) -> Centers:
     try:
         if isinstance(value, str) and value.lstrip().startswith("["):
             value = json.loads(re.sub(r"(?<!\d)\.", "0.", value))
-        if isinstance(value, int | str | range):
+        if isinstance(value, Integral | str | range):
             return Centers(counts=tuple(int(str(count)) for count in _whole_numbers(value)))
         return Centers(positions=_nested_floats(list(value)))
     except (TypeError, ValueError, RecursionError):

@@ -83,7 +83,7 @@ def ordered_map(
         try:
             for item in items:
                 pending.append(pool.submit(quietly, item))
-                if len(pending) > threads:
+                if len(pending) > threads + 1:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()

@@ -238,10 +238,9 @@ class Predictor:
             self.notes.add(f"Rows with a note: {kinds[False]}.")
         if (errors := counts.errors) and errors.rows:
             r_squared = "" if errors.r_squared is None else f", R² {errors.r_squared:.4f}"
-            self.notes.add(
-                f"Against {visible(self.model.design.target_name)} in "
-                f"{counted(errors.rows, 'row')}: RMSE {errors.rmse:.6g}, MAE {errors.mae:.6g}{r_squared}."
-            )
+            target, rows = visible(self.model.design.target_name), counted(errors.rows, "row")
+            figures = f"RMSE {errors.rmse:.6g}, MAE {errors.mae:.6g}{r_squared}"
+            self.notes.add(f"Against {target} in {rows}: {figures}.")
 
 
 def _rows_by_kind(remarks: Sequence[Remark], size: int) -> Counter[tuple[str, bool]]:

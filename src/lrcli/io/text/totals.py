@@ -13,6 +13,7 @@ TOTAL_LABEL = re.compile(
 # These name ordinary levels too, so they mark a summary only in a row with an empty cell.
 _SUMMARY_LABEL = re.compile(r"(?i)(?:grand )?totals?\b.*|.* totals?|average|avg|mean|median")
 _LONGEST_ENDING = 1 << 20
+_MOST_CLOSING_LINES = 200
 
 
 def with_totals_apart(blocks: Iterator[Block], dialect: Dialect, head: Bytes) -> Iterator[Block]:
@@ -57,20 +58,28 @@ def _label(record: Record) -> str | None:
     return first if TOTAL_LABEL.fullmatch(word) or is_summary else None
 
 
+def _is_footnote(record: Record) -> bool:
+    """Words in the first cell alone, such as a table's source."""
+    first, *others = record.cells
+    return bool(re.search(r"[^\W\d]{3}", first)) and not "".join(others).strip()
+
+
 def _is_ending(data: Bytes, dialect: Dialect) -> bool:
     """Whether its first line could belong to a file's ending."""
     first = data[:4096].splitlines()[0].decode(errors="replace")
     record = next(records([first], dialect))
-    return record.is_blank or record.is_remark or _label(record) is not None
+    return record.is_blank or record.is_remark or _is_footnote(record) or _label(record) is not None
 
 
 def _totals_start(data: Bytes, dialect: Dialect, head: Bytes) -> int:
     totals = end = len(data)
-    while found := _last_record(data, end, dialect):
+    for _ in range(_MOST_CLOSING_LINES):
+        if not (found := _last_record(data, end, dialect)):
+            break
         end, record = found
-        if record.text.startswith(("# ", "```")):
-            continue
         label = _label(record)
+        if record.text.startswith(("# ", "```")) or (label is None and _is_footnote(record)):
+            continue
         if label is None or open_quote(data, end, dialect) is not None:
             break
         # A word that also stands in other rows is a level.

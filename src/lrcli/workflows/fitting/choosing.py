@@ -88,6 +88,8 @@ def choose(
     groups: Sequence[list[Contender]], trained: Trained, notes: Notes
 ) -> tuple[Contender, list[Candidate]]:
     """Each design's best penalty; then the simplest design within a standard error of the best."""
+    if not trained.spec.chooses_model:
+        return groups[0][0], []
     score(groups, trained)
     scored = [[(c.score, c) for c in group if c.score] for group in groups]
     finalists = [min(pairs, key=lambda pair: pair[0].mse) for pairs in scored if pairs]

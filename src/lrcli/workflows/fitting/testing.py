@@ -15,18 +15,50 @@ from lrcli.design.design import Design
 from lrcli.design.frame import Frame, Sample, Variable
 from lrcli.errors import DataError
 from lrcli.io.reader import Request
-from lrcli.model import Model
+from lrcli.model import Descent, Model
 from lrcli.notes import Notes
 from lrcli.text import counted, listed
-from lrcli.workflows.fitting.choosing import Contender
+from lrcli.workflows.fitting.choosing import Contender, score
+from lrcli.workflows.fitting.descend import rerun_on_fold
 from lrcli.workflows.fitting.results import TestPrediction, TestResult
 from lrcli.workflows.fitting.summarise import SHOWN_ROWS
 from lrcli.workflows.fitting.trained import Trained
+from lrcli.workflows.fitting.validation import k_fold
 from lrcli.workflows.preparing.new_data import as_spelt_in, open_for
 from lrcli.workflows.preparing.splits import Holdout
 from lrcli.workflows.scoring import Errors, score_frame
 
 _SHOWN_FEATURES = 4
+
+
+def test_figures(
+    model: Model, chosen: Contender, trained: Trained, notes: Notes
+) -> tuple[TestResult | None, int]:
+    spec = trained.spec
+    if spec.test or spec.test_size:
+        return _held_out(model, trained, notes)
+    if spec.cv == 0:
+        return None, 0
+    obstacle = "the rows are too few for this model"
+    if model.descent and not model.descent.converged:
+        obstacle = _validate_descent(model.descent, chosen, trained) or obstacle
+    elif not spec.chooses_model:
+        score([[chosen]], trained)
+    if chosen.score is None:
+        notes.add(f"Skipped cross-validation: {obstacle}.")
+    return _cross_validated(chosen, trained, notes), 0
+
+
+def _validate_descent(descent: Descent, chosen: Contender, trained: Trained) -> str | None:
+    """Score an unfinished descent as it is. Returns what may have stood in the way."""
+    chosen.score = None
+    if descent.batch_size or trained.spec.cv == "loo":
+        return "this descent would have to be rerun on the rows; --test-size tests it"
+    if not trained.can_validate:
+        return None
+    fitter = partial(rerun_on_fold, descent, chosen, trained)
+    chosen.score = k_fold(trained, chosen.design, chosen.problem, fitter)[0]
+    return "some fold has too few rows, or diverges at this rate"
 
 
 def _cell(variable: Variable, frame: Frame, row: int) -> float | str | None:
@@ -50,18 +82,18 @@ def _listed_predictions(design: Design, frame: Frame, predicted: Floats) -> list
     ]
 
 
-def cross_validated(chosen: Contender, trained: Trained, notes: Notes) -> TestResult | None:
-    score, problem, folded = chosen.score, chosen.problem, trained.folded
-    if score is None:
+def _cross_validated(chosen: Contender, trained: Trained, notes: Notes) -> TestResult | None:
+    found, problem, folded = chosen.score, chosen.problem, trained.folded
+    if found is None:
         return None
-    if score.unpredictable:
-        notes.add(f"Leave-one-out skipped {counted(score.unpredictable, 'row')} of leverage 1.")
+    if found.unpredictable:
+        notes.add(f"Leave-one-out skipped {counted(found.unpredictable, 'row')} of leverage 1.")
     folds = f"{len(folded.folds)}-fold {trained.training.folds.description}"
     return TestResult(
         "leave-one-out cross-validation" if trained.spec.cv == "loo" else folds,
-        float(np.sqrt(score.mse)),
-        r_squared(score.mse * problem.weight, problem.total_squares(centred=True)),
-        _listed_predictions(chosen.design, folded.first_rows.frame, score.first_predictions),
+        float(np.sqrt(found.mse)),
+        r_squared(found.mse * problem.weight, problem.total_squares(centred=True)),
+        _listed_predictions(chosen.design, folded.first_rows.frame, found.first_predictions),
     )
 
 
@@ -99,7 +131,7 @@ def _test_block(
     return _Tested(errors, first, len(frame), obstacles)
 
 
-def held_out(model: Model, trained: Trained, notes: Notes) -> tuple[TestResult, int]:
+def _held_out(model: Model, trained: Trained, notes: Notes) -> tuple[TestResult, int]:
     """The figures on rows that the fit never saw, and how many of those rows counted."""
     spec, table, holdout = trained.spec, trained.table, trained.training.holdout
     variables: Sequence[Variable] = model.design.variables

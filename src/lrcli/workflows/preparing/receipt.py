@@ -13,6 +13,7 @@ from lrcli.design.frame import Frame
 from lrcli.design.levels import is_numeral, level_key, spellings_by_level
 from lrcli.errors import DataError
 from lrcli.formula.expression import column_of, columns_in
+from lrcli.io import arrow
 from lrcli.io.table import Table
 from lrcli.io.text.totals import TOTAL_LABEL
 from lrcli.notes import Notes
@@ -38,7 +39,15 @@ def note_reading(
         notes.add(f"Skipped {listed(counted(count, kind) for kind, count in skipped.items())}.")
 
 
-def account_for_rows(tally: Tally, table: Table, spec: Modelling, notes: Notes) -> None:
+def account_for_input(tally: Tally, table: Table, spec: Modelling, notes: Notes) -> None:
+    """Everything that a pass over the rows shows to be worth a note, or a refusal."""
+    _account_for_rows(tally, table, spec, notes)
+    _refuse_late_numbers(tally, table, spec.categorical)
+    _account_for_levels(tally, notes)
+    _note_subtotals(table, notes)
+
+
+def _account_for_rows(tally: Tally, table: Table, spec: Modelling, notes: Notes) -> None:
     """Note the rows that were lost or filled in, and refuse to lose most of them."""
     note_reading(tally.file_notes, tally.skipped, table, notes)
     fates, columns = tally.fates, _by_column(tally.dropped_for)
@@ -62,28 +71,36 @@ def account_for_rows(tally: Tally, table: Table, spec: Modelling, notes: Notes) 
         raise DataError(f"{table.name} has no usable rows. {' '.join(notes.messages[-1:])}".strip())
 
 
-def account_for_levels(tally: Tally, table: Table, notes: Notes) -> None:
-    merged, suspicious, alike, totals = [], [], [], []
+def _account_for_levels(tally: Tally, notes: Notes) -> None:
+    merged, suspicious, alike = [], [], []
     for name, counts in tally.levels.items():
         levels = spellings_by_level(counts)
         keys = set(map(level_key, levels))
         merged += [f"{name} ({'/'.join(forms)})" for forms in levels.values() if len(forms) > 1]
         suspicious += [f"{name} ({level})" for level in levels if level.lower() in _MISSING_WORDS]
         alike += [f"{name} ({v})" for v in levels if v[-1] in ".,;" and level_key(v[:-1]) in keys]
-        totals += [f"{name} ({level})" for level in levels if TOTAL_LABEL.fullmatch(level)]
     if merged:
         notes.add(f"Took several spellings as one level: {listed(merged, 8)}.")
     if suspicious:
         notes.add(f"Kept as levels (--na makes them missing): {listed(suspicious, 12)}.")
     if alike:
         notes.warn(f"Kept apart from a level that differs only in punctuation: {listed(alike, 8)}.")
-    if totals and not table.reading.keep_totals:
-        notes.warn(
-            f"Kept as a level; if these rows are subtotals, remove them: {listed(totals, 8)}."
-        )
 
 
-def refuse_late_numbers(tally: Tally, table: Table, declared: Sequence[str]) -> None:
+def _note_subtotals(table: Table, notes: Notes) -> None:
+    """Only closing totals are set apart. Labels stand on the left, in columns used or not."""
+    source = table.head_sources[0]
+    for name, cells in zip(table.columns.names[:3], source.head):
+        is_label = arrow.matching(cells, rf"\s*(?:{TOTAL_LABEL.pattern}):?\s*")
+        if is_label.any() and not table.reading.keep_totals:
+            label = quoted(cells[int(is_label.argmax())].as_py())
+            notes.warn(
+                f"Rows marked {label} in {visible(name)} are read as data. If they are subtotals, "
+                "remove them; if not, --keep-totals silences this."
+            )
+
+
+def _refuse_late_numbers(tally: Tally, table: Table, declared: Sequence[str]) -> None:
     """A column that starts as text may be mostly numbers further down."""
     chosen = {table.columns.resolve(name) for name in declared}
     for name, counts in tally.levels.items():

@@ -85,18 +85,20 @@ class Spread:
     count: int
     mean: Floats
     scatter: float  # the summed squared distances from the mean
+    first: Floats  # a few of the vectors, to draw
 
     @staticmethod
     def of(vectors: Floats) -> "Spread":
         mean = vectors.mean(axis=0)
-        return Spread(len(vectors), mean, float(((vectors - mean) ** 2).sum()))
+        return Spread(
+            len(vectors), mean, float(((vectors - mean) ** 2).sum()), vectors[:DRAWN_FITS]
+        )
 
     def merge(self, later: "Spread") -> "Spread":
         count, gap = self.count + later.count, later.mean - self.mean
         between = float(gap @ gap) * self.count * later.count / count
-        return Spread(
-            count, self.mean + gap * later.count / count, self.scatter + later.scatter + between
-        )
+        mean, first = self.mean + gap * later.count / count, np.vstack([self.first, later.first])
+        return Spread(count, mean, self.scatter + later.scatter + between, first[:DRAWN_FITS])
 
 
 def learners_for(

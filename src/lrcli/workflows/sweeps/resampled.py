@@ -14,14 +14,14 @@ from lrcli.formula.terms import category_columns
 from lrcli.io.table import Table
 from lrcli.notes import Notes
 from lrcli.spec.commands import BiasvarSpec
-from lrcli.workflows.passes import Passes, Progress, ordered_map
+from lrcli.workflows.passes import Passes, Progress, merged, ordered_map
 from lrcli.workflows.preparing import receipt
 from lrcli.workflows.preparing.blueprint import Drafter
 from lrcli.workflows.preparing.survey import placed_inputs, survey
 from lrcli.workflows.preparing.training import Training
 from lrcli.workflows.sweeps.learners import (
-    DRAWN_FITS,
     Learner,
+    Spread,
     batch_sizes,
     defined_rows,
     learners_for,
@@ -39,7 +39,7 @@ def resampled(spec: BiasvarSpec, progress: Progress) -> BiasvarResult:
     training, sample, tally = survey(training, table, passes, spec.seed, inputs, categories)
     if len(sample) == tally.fates["used"]:  # in the file's order, so that the seed alone decides
         sample = sample.take(np.argsort(sample.lines, kind="stable"))
-    receipt.account_for_rows(tally, table, spec, notes)
+    receipt.account_for_input(tally, table, spec, notes)
     if len(sample) < tally.fates["used"]:
         notes.add(f"Resampled from {len(sample):,} random rows of the {tally.fates['used']:,}.")
     notes.add("On real data, bias² and noise cannot be told apart, so their sum is given.")
@@ -55,15 +55,13 @@ def resampled(spec: BiasvarSpec, progress: Progress) -> BiasvarResult:
     along = features[0] if len(features) == 1 and not features[0].has_levels else None
     models, curves = [], []
     bootstrap = partial(_bootstrap, spec, sample, actual)
-    for learner, (model, fits, mean) in zip(
-        learners, ordered_map(bootstrap, learners, spec.threads)
-    ):
+    for learner, (model, spread) in zip(learners, ordered_map(bootstrap, learners, spec.threads)):
         models.append(model)
         progress("Resampling", 0, len(models) / len(learners))
         if along:
             x = np.linspace(along.low, along.high, 400)
             rows = learner.design.working_rows(Frame.of({along.name: x}, len(x)))
-            curves.append(Curves(x, fits @ rows.T, rows @ mean))
+            curves.append(Curves(x, spread.first @ rows.T, rows @ spread.mean))
     target, subject = learners[0].design.target_name, f"{table.name}, resampled"
     points = (sample.number(along.name), actual) if along else None
     return BiasvarResult(
@@ -81,12 +79,11 @@ def resampled(spec: BiasvarSpec, progress: Progress) -> BiasvarResult:
 
 def _bootstrap(
     spec: BiasvarSpec, sample: Frame, actual: Floats, learner: Learner
-) -> tuple[Decomposition, Floats, Floats]:
-    """The decomposition, the first fits' coefficients, and the mean of all of them."""
+) -> tuple[Decomposition, Spread]:
+    """The decomposition, and the spread of the fits' coefficients."""
     rows, random = defined_rows(learner.design, sample), np.random.RandomState(spec.seed)
     counts, sums, squares = np.zeros((3, len(rows)))
-    drawn: list[Floats] = []
-    total = np.zeros(rows.shape[1])
+    spread = None
     for size in batch_sizes(spec.datasets, [replace(learner, rows=max(learner.rows, len(rows)))]):
         picks = random.randint(len(rows), size=(size, learner.rows))
         fits = learner.fit(rows[picks], actual[picks, None])[:, :, 0]
@@ -96,11 +93,11 @@ def _bootstrap(
         counts += left_out.sum(axis=0)
         sums += errors.sum(axis=0)
         squares += (errors**2).sum(axis=0)
-        drawn, total = [*drawn, *fits[:DRAWN_FITS]][:DRAWN_FITS], total + fits.sum(axis=0)
+        spread = merged([spread, Spread.of(fits)])
     judged = counts > 1
-    if not judged.any():
+    if spread is None or not judged.any():
         raise DataError("No row was left out twice, so none can judge the fits. Raise --datasets.")
     loss = float((squares[judged] / counts[judged]).mean())
     floor = float(((sums[judged] / counts[judged]) ** 2).mean())
     model = Decomposition(learner.label, None, max(loss - floor, 0.0), None, floor, loss, None)
-    return model, np.array(drawn), total / spec.datasets
+    return model, spread

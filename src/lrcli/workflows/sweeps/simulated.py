@@ -1,7 +1,6 @@
 """Bias and variance against a known truth."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
@@ -17,12 +16,11 @@ from lrcli.formula.terms import category_columns, expressions_in
 from lrcli.notes import Notes
 from lrcli.spec.commands import BiasvarSpec
 from lrcli.text import visible
-from lrcli.workflows.passes import Progress, merged, ordered_map
+from lrcli.workflows.passes import Progress, ordered_map
 from lrcli.workflows.preparing.basis_flags import expanded
 from lrcli.workflows.preparing.survey import placed_inputs
 from lrcli.workflows.simulate import Truth
 from lrcli.workflows.sweeps.learners import (
-    DRAWN_FITS,
     Learner,
     Spread,
     batch_sizes,
@@ -109,55 +107,47 @@ class _Experiment:
         )
         return learner.fit(rows, targets[:, :, None])[:, :, 0] @ self.root.T
 
+    def outcome(self, spread: Spread) -> tuple[Decomposition, Curves]:
+        noise, bias2 = self.truth.spec.noise**2, self.bias2(spread.mean)
+        variance = spread.scatter / spread.count / self.count
+        floor, label = bias2 + noise, self.learner.label
+        model = Decomposition(label, bias2, variance, noise, floor, floor + variance, self.exact)
+        x = self.truth.test_points()[:, 0]
+        return model, Curves(x, spread.first @ self.basis.T, self.basis @ spread.mean)
 
-def _fit_batch(
-    experiments: list[_Experiment], batch: tuple[Floats | None, Floats]
-) -> list[tuple[Spread, Floats]]:
-    fits = [experiment.fits(*batch) for experiment in experiments]
-    return [(Spread.of(each), each[:DRAWN_FITS]) for each in fits]
+
+def _spreads(group: list[_Experiment], spec: BiasvarSpec, progress: Progress) -> list[Spread]:
+    """Experiments with the same number of rows, all fitted to the same data sets."""
+
+    def fit_batch(batch: tuple[Floats | None, Floats]) -> list[Spread]:
+        return [Spread.of(experiment.fits(*batch)) for experiment in group]
+
+    sizes = batch_sizes(spec.datasets, [experiment.learner for experiment in group])
+    batches = ordered_map(
+        fit_batch, _draw(group[0].truth, group[0].learner.rows, sizes), spec.threads
+    )
+    totals = next(batches)
+    for spreads in batches:
+        totals = [total.merge(spread) for total, spread in zip(totals, spreads)]
+        progress("Fitting", 0, totals[0].count / spec.datasets)
+    return totals
 
 
 def simulated(spec: BiasvarSpec, progress: Progress) -> BiasvarResult:
-    truth, noise = Truth.of(spec), spec.noise**2
+    truth, notes = Truth.of(spec), Notes()
     learners = learners_for(spec, _simulated_designs(spec, truth), spec.rows or (_DEFAULT_ROWS,))
     experiments = [_Experiment(learner, truth) for learner in learners]
     spreads: dict[_Experiment, Spread] = {}
-    drawn: dict[_Experiment, list[Floats]] = {experiment: [] for experiment in experiments}
-    for rows in dict.fromkeys(learner.rows for learner in learners):
+    for rows in {learner.rows for learner in learners}:
         group = [experiment for experiment in experiments if experiment.learner.rows == rows]
-        draws = _draw(truth, rows, batch_sizes(spec.datasets, [e.learner for e in group]))
-        for results in ordered_map(partial(_fit_batch, group), draws, spec.threads):
-            for experiment, (spread, fits) in zip(group, results):
-                spreads[experiment] = merged([spreads.get(experiment), spread]) or spread
-                drawn[experiment] = [*drawn[experiment], *fits][:DRAWN_FITS]
-            progress("Fitting", 0, spreads[group[0]].count / spec.datasets)
-    models, curves, x = [], [], truth.test_points()[:, 0]
-    for experiment in experiments:
-        spread = spreads[experiment]
-        bias2, variance = (
-            experiment.bias2(spread.mean),
-            spread.scatter / spread.count / experiment.count,
-        )
-        label, loss = experiment.learner.label, noise + bias2 + variance
-        models.append(
-            Decomposition(label, bias2, variance, noise, bias2 + noise, loss, experiment.exact)
-        )
-        curves.append(
-            Curves(
-                x, np.array(drawn[experiment]) @ experiment.basis.T, experiment.basis @ spread.mean
-            )
-        )
-    notes = Notes()
-    if any(
-        model.variance > 0.2 * spec.datasets * (model.bias2 or 0) > 0 and model.variance > noise
-        for model in models
-    ):
+        spreads.update(zip(group, _spreads(group, spec, progress)))
+    models, curves = map(list, zip(*(each.outcome(spreads[each]) for each in experiments)))
+    if any(model.variance / spec.datasets > 0.05 * spec.noise**2 > 0 for model in models):
         notes.add(
-            "Where the variance is large, the simulated bias² is mostly chance: it includes about "
+            "Where the variance is large, the simulated bias² is largely chance: it includes about "
             f"variance / {spec.datasets:,}. More --datasets shrinks that."
         )
     along = truth.inputs[0] if len(truth.inputs) == 1 else None
     subject = f"y = {visible(truth.expression)} + noise of sd {spec.noise:g}"
-    return BiasvarResult(
-        subject, "y", spec.datasets, models, notes, along, curves, experiments[0].true_curve
-    )
+    true_curve = experiments[0].true_curve
+    return BiasvarResult(subject, "y", spec.datasets, models, notes, along, curves, true_curve)
