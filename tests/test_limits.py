@@ -1,5 +1,6 @@
 """Each stated limit is refused by name, under a cap on memory and processor time."""
 
+import os
 import resource
 import subprocess
 
@@ -59,6 +60,9 @@ def test_limit(cli, name):
     write("aliases.yaml", ALIASES)
     write("deep.yaml", "features: " + "[" * 50_000)
     command = [*PROGRAM, "fit", "d.csv", "--threads", "2", *flags]
-    done = subprocess.run(command, capture_output=True, text=True, preexec_fn=capped)
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # it reserves memory for each core
+    done = subprocess.run(
+        command, capture_output=True, text=True, preexec_fn=capped, env=environment
+    )
     assert done.returncode in (1, 2) and words in done.stderr, done.stderr[-500:]
     assert len(done.stderr) < 500

@@ -91,7 +91,8 @@ def test_set_makes_a_row_or_overrides_a_column(cli, line):
 
 
 def test_columns_are_read_with_the_saved_types(cli):
-    text = "code,day,mass,y\n01,13/01/2024,5 kg,1\n2B,14/01/2024,7 kg,4\n01,15/01/2024,6 kg,2\n2B,19/01/2024,9 kg,8\n01,20/01/2024,1 kg,3\n"
+    text = "code,day,mass,y\n01,13/01/2024,5 kg,1\n2B,14/01/2024,7 kg,4\n"
+    text += "01,15/01/2024,6 kg,2\n2B,19/01/2024,9 kg,8\n01,20/01/2024,1 kg,3\n"
     cli.fit(write("t.csv", text), "-o", "m.json")
     expected = cli.predictions("m.json", write("iso.csv", "code,day,mass\n01,2024-02-01,5.5\n"))
     assert_allclose(

@@ -1,5 +1,6 @@
 import csv
 import io
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -68,7 +69,7 @@ def test_markup_and_escapes_stay_text_on_a_terminal(cli, nasty, monkeypatch):
 
 def test_they_stay_text_in_markdown(cli, nasty):
     tokens = MarkdownIt().enable("table").parse(cli.ok("fit", nasty, "--format", "markdown").out)
-    cells = [b.children for a, b in zip(tokens, tokens[1:]) if a.type in ("td_open", "th_open")]
+    cells = [b.children for a, b in pairwise(tokens) if a.type in ("td_open", "th_open")]
     assert {child.type for cell in cells for child in cell} == {"text"}
     assert {"g=a|b", "`<b>*c*</b>`", "g=$a_1$"} <= {cell[0].content for cell in cells if cell}
 
