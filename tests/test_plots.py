@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from conftest import people, write
@@ -79,7 +80,7 @@ def test_fit_holds_the_other_features_typical(drawn, table, oracle):
     )
     x, curve = line(axes, "fit")
     typical = oracle.get_prediction(
-        {"b": x, "a": [table.a.mean()] * len(x), "h": [table.h.mode()[0]] * len(x)}
+        pd.DataFrame({"b": x, "a": table.a.mean(), "h": table.h.mode()[0]})
     )
     assert_allclose(curve, typical.predicted_mean)
     band = axes.collections[1].get_paths()[0].vertices
