@@ -57,6 +57,17 @@ def test_the_lasso_survives_exact_duplicates():
     )
 
 
+def test_far_more_columns_than_rows():
+    x, y, data = correlated(40, 500, 6)
+    scaled = StandardScaler().fit_transform(x)
+    found = lrcli.fit(data, "y ~ .", ridge=0.5).coefficients.scaled_estimate
+    assert_allclose(found[1:], Ridge(20).fit(scaled, y).coef_, atol=1e-9)
+    smallest = np.linalg.pinv(np.column_stack([np.ones(40), x])) @ y
+    assert_allclose(
+        lrcli.fit(data, "y ~ .", min_norm=True).coefficients.estimate, smallest, atol=1e-9
+    )
+
+
 def test_min_norm_is_the_pseudoinverse(cli):
     x, y, data = correlated(6, 10, 2)
     message = cli.refusal("fit", write("few.csv", data), status=1)

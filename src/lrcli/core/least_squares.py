@@ -18,7 +18,7 @@ _INPUT_NOISE = 2e-15
 _PLAIN_INFLATION = 1e5
 _PLAIN_RSS_SHARE = 1e-6
 _FAIR_INFLATION = 1e7  # about nine digits, for figures that are only estimates
-_CHEAP_RANK = 400
+_CHEAP_SIZE = 400
 _REFINEMENTS = 6
 _MOST_TRIES = 4
 
@@ -29,16 +29,18 @@ class LeastSquares:
     `gram` is (p + 1, p + 1). `offsets` is (p,): the norm that centring took out of each column.
     """
 
-    def __init__(self, gram: Extended, offsets: Floats) -> None:
+    def __init__(self, gram: Extended, offsets: Floats, rows: int) -> None:
         norms = np.sqrt(np.abs(np.diagonal(gram.high)))
         self._scale = scale = 1 / power_of_two_above(norms)
         self._gram = gram.map(lambda part: np.einsum("i,ij,j->ij", scale, part, scale))
         self._columns = self._gram[:-1, :-1]
         self._empty = norms[:-1] == 0
         noise = (_ARITHMETIC_NOISE * norms[:-1] + _INPUT_NOISE * offsets) * scale[:-1]
-        self._whitener, self._null = _orthonormalise(self._columns, noise)
+        self._whitener, self._null = _orthonormalise(self._columns, noise, rows)
         self.kept: Mask = np.diagonal(self._whitener) != 0
         self.rank = int(self.kept.sum())
+        # With a column kept for each row, the rest are surely dependent and the fit is exact.
+        self._is_saturated = self.rank >= rows
         self._solution = self._refined()
         self.coefficients: Extended = self._solution.map(lambda x: x * scale[:-1] / scale[-1])
 
@@ -49,7 +51,11 @@ class LeastSquares:
         weights[:-1] = self._solution
         rss = float((weights[None] @ (self._gram @ weights)).high[0])
         resolution = (1e-28 if self._gram.precise else 1e-16) * np.abs(weights.high).sum() ** 2
-        return rss / self._scale[-1] / self._scale[-1] if rss > resolution else 0.0
+        return (
+            rss / self._scale[-1] / self._scale[-1]
+            if rss > resolution and not self._is_saturated
+            else 0.0
+        )
 
     @property
     def whitener(self) -> Floats:
@@ -91,6 +97,8 @@ class LeastSquares:
     @property
     def needs_precision(self) -> bool:
         """Whether plain cross-products lost digits that a precise pass would keep."""
+        if self._is_saturated:
+            return not self._gram.precise and self._is_delicate(_FAIR_INFLATION)
         has_weak = bool((~self.kept & ~self._empty).any())
         return not self._gram.precise and (has_weak or self._is_delicate(_PLAIN_INFLATION))
 
@@ -101,15 +109,12 @@ class LeastSquares:
         A large problem may have needed precision only to tell which of its columns are dependent.
         """
         return self._gram.precise and (
-            self.rank <= _CHEAP_RANK or self._is_delicate(_FAIR_INFLATION)
+            len(self.kept) <= _CHEAP_SIZE or self._is_delicate(_FAIR_INFLATION)
         )
 
     def _is_delicate(self, most_inflation: float) -> bool:
-        unexplained = self.rss * self._scale[-1] ** 2
-        return bool(
-            self.inflation > most_inflation
-            or unexplained < _PLAIN_RSS_SHARE * self._gram.high[-1, -1]
-        )
+        fits_closely = self.rss * self._scale[-1] ** 2 < _PLAIN_RSS_SHARE * self._gram.high[-1, -1]
+        return bool(self.inflation > most_inflation or (fits_closely and not self._is_saturated))
 
     def _refined(self) -> Extended:
         factor, moments = self._whitener, self._gram[:-1, -1]
@@ -122,7 +127,7 @@ class LeastSquares:
         return solution
 
 
-def _orthonormalise(gram: Extended, noise: Floats) -> tuple[Floats, Floats]:
+def _orthonormalise(gram: Extended, noise: Floats, rows: int) -> tuple[Floats, Floats]:
     """A triangular F with FᵀGF = I and zeros for dependent columns, and their null vectors.
 
     Each round replaces the weak columns by their residuals on the earlier ones, whose
@@ -139,10 +144,16 @@ def _orthonormalise(gram: Extended, noise: Floats) -> tuple[Floats, Floats]:
         factor = _whiten(current, np.where(dead, np.inf, floors))
         inflated = np.einsum("i,ij,ij->j", squares, factor, factor) > 1 / _WEAK
         is_weak = ~dead & ((np.diagonal(factor) == 0) | (inflated & gram.precise))
-        if not is_weak.any():
-            if (mixed := replaced & ~dead).any():
+        # Once a column is kept for each row, all later ones are dependent without a test.
+        surplus = np.cumsum(~dead) - ~dead >= rows
+        if not (is_weak & ~surplus).any():
+            factor[:, surplus] = 0
+            if (mixed := replaced & ~dead & ~surplus).any():
                 factor = factor * ~mixed[:, None] + mixture[:, mixed] @ factor[mixed]
-            return factor, mixture[:, dead]
+            if surplus.any():
+                mixture[:, surplus] = _residuals(gram, factor, np.eye(size)[:, surplus])
+            return factor, mixture[:, dead | surplus]
+        is_weak &= ~(surplus & gram.precise)
         weak = np.flatnonzero(is_weak)
         loadings = (factor.T @ current[:, weak]) * (np.arange(size)[:, None] < weak)
         residuals = mixture[:, weak] - mixture @ (factor @ loadings)
@@ -157,6 +168,15 @@ def _orthonormalise(gram: Extended, noise: Floats) -> tuple[Floats, Floats]:
         # The first weak column has settled ones before it, so a few rounds must settle it too.
         tries[weak[0]] += 1
         dead |= tries > _MOST_TRIES
+
+
+def _residuals(gram: Extended, factor: Floats, vectors: Floats) -> Floats:
+    """These combinations of the columns, less their projections on the kept ones."""
+    used, kept = factor.any(axis=1), np.diagonal(factor) != 0
+    factor = factor[used][:, kept]
+    for _ in range(3):
+        vectors[used] -= factor @ (factor.T @ (gram[used] @ Extended(vectors)).high)
+    return vectors
 
 
 def _whiten(gram: Floats, floors: Floats) -> Floats:

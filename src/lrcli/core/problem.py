@@ -95,7 +95,7 @@ class Problem:
     @cached_property
     def least_squares(self) -> LeastSquares:
         offsets = np.abs(self.centring.input_offsets) * np.sqrt(self.weight)
-        return LeastSquares(self._model_gram, offsets)
+        return LeastSquares(self._model_gram, offsets, self.rows)
 
     @cached_property
     def exact_working(self) -> Extended:
