@@ -30,6 +30,7 @@ def help_text(command: str) -> str:
         for row in body.splitlines():
             *usage, meaning = re.split(r" {2,}", row.strip("│ "))
             shown = " ".join(part for part in usage if not re.fullmatch(r"<.*>", part))
+            shown = usage[0].upper() if title == "Arguments" else shown
             cells = (
                 cell.replace("|", r"\|") for cell in (f"`{shown}`", meaning.replace("*", r"\*"))
             )

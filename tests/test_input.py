@@ -394,6 +394,7 @@ def test_a_workbook_has_sheets_and_typed_dates(cli):
         table.to_excel(book, sheet_name="Rents", index=False, startcol=1)
     expected = cli.fit(write("c.csv", table), "-y", "price")
     assert_same_fit(cli.fit("book.xlsx", "-y", "price", "--sheet", "rents"), expected)
+    assert "Read sheet 'Rents'" in cli.fit("book.xlsx", "-y", "price").notes
     assert "Rents" in cli.refusal("fit", "book.xlsx", "--sheet", "Rent", status=2)
     table.to_parquet("typed.parquet")
     assert_same_fit(cli.fit("typed.parquet", "-y", "price"), expected)

@@ -22,20 +22,28 @@ def sheet_as_csv(path: str, sheet: str | None) -> tuple[IO[bytes], list[str]]:
         warnings.simplefilter("ignore")
         workbook = load_workbook(file, read_only=True, data_only=True)
         titles = [worksheet.title for worksheet in workbook.worksheets]
-        chosen = _chosen(titles, sheet)
+        chosen = _first_table(workbook.worksheets) if sheet is None else _named(titles, sheet)
         copy = _copied(workbook[chosen]) if chosen is not None else None
     if copy is None:
         raise UsageError(
             f"{path} has no sheet {quoted(sheet or '')}. {suggestion(sheet or '', titles)}"
         )
     others = listed((title for title in titles if title != chosen), 5)
-    note = f"Read sheet {quoted(titles[0])}; --sheet picks another: {others}."
+    note = f"Read sheet {quoted(chosen or '')}; --sheet picks another: {others}."
     return copy, [note] if others and sheet is None else []
 
 
-def _chosen(titles: list[str], sheet: str | None) -> str | None:
-    if sheet is None:
-        return titles[0]
+def _first_table(worksheets: list[Any]) -> str:
+    """The first sheet with two rows of two cells near its top, which passes over a cover."""
+    for worksheet in worksheets:
+        worksheet.reset_dimensions()
+        rows = worksheet.iter_rows(max_row=50, values_only=True)
+        if sum(len(row) - row.count(None) > 1 for row in rows) > 1:
+            return worksheet.title
+    return worksheets[0].title
+
+
+def _named(titles: list[str], sheet: str) -> str | None:
     by_number = {str(number): title for number, title in enumerate(titles, 1)}
     return (by_number | {title.casefold(): title for title in titles}).get(sheet.casefold())
 

@@ -173,7 +173,7 @@ def label_axes(axes: Axes, x: str | Variable, y: str, title: str = "") -> None:
     if isinstance(x, Variable) and x.kind == "date":
         axes.xaxis_date()  # Matplotlib counts days from 1970 too
     elif axes.get_xscale() == "linear":
-        axes.locator_params(axis="x", nbins=6)
+        axes.locator_params(axis="x", nbins=5 if axes.get_gridspec().ncols < 4 else 4)
     axes.set_xlabel(literal(x.name if isinstance(x, Variable) else x, 44))
     axes.set_ylabel(literal(y, 34))
     axes.set_title(literal(title, 44))
