@@ -3,6 +3,7 @@ import io
 import json
 import sys
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -120,6 +121,20 @@ def people(rows=300, seed=0):
     noise = random.normal(size=rows) * table.b
     table["y"] = 40 + 0.5 * table.a - 2 * table.b + 3 * (table.g == "west") + noise
     return table
+
+
+def rentals(rows):
+    random = np.random.default_rng(rows)
+    area = random.integers(2000, 15000, rows) / 100
+    return pd.DataFrame(
+        {
+            "city": random.choice(["Besançon", "Graz", "Den Haag"], rows),
+            "day": [date.fromordinal(738_900 + step) for step in random.integers(300, size=rows)],
+            "area": np.where(random.random(rows) < 0.05, np.nan, area),
+            "change": random.integers(-900, 900, rows) / 10,
+            "price": (20 * area + random.normal(size=rows) * 90).round(2),
+        }
+    )
 
 
 def assert_same_fit(report, expected, digits=9):
