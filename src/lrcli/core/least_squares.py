@@ -145,7 +145,7 @@ def _orthonormalise(gram: Extended, noise: Floats, rows: int) -> tuple[Floats, F
         inflated = np.einsum("i,ij,ij->j", squares, factor, factor) > 1 / _WEAK
         is_weak = ~dead & ((np.diagonal(factor) == 0) | (inflated & gram.precise))
         # Once a column is kept for each row, all later ones are dependent without a test.
-        surplus: Mask = np.cumsum(~dead) - ~dead >= rows
+        surplus = np.greater_equal(np.cumsum(~dead) - ~dead, rows)
         if not (is_weak & ~surplus).any():
             factor[:, surplus] = 0
             if (mixed := replaced & ~dead & ~surplus).any():
