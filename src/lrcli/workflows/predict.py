@@ -24,7 +24,7 @@ from lrcli.text import counted, listed, visible
 from lrcli.workflows.passes import Passes, Progress, merged, no_progress
 from lrcli.workflows.preparing.column_types import note_spellings
 from lrcli.workflows.preparing.new_data import as_spelt_in, open_for
-from lrcli.workflows.preparing.receipt import note_reading
+from lrcli.workflows.preparing.reading_log import ReadingLog
 from lrcli.workflows.scoring import Errors, Remark, Scored, score_frame
 
 Rendered = TypeVar("Rendered")
@@ -46,19 +46,15 @@ class _Counts:
     empty: int
     remarks: Counter[tuple[str, bool]]
     errors: Errors | None
-    skipped: Counter[str]
-    file_notes: dict[str, dict[str, None]]
+    reading: ReadingLog
 
     def merge(self, later: "_Counts") -> "_Counts":
-        for note, sources in later.file_notes.items():
-            self.file_notes.setdefault(note, {}).update(sources)
         return _Counts(
             self.rows + later.rows,
             self.empty + later.empty,
             self.remarks + later.remarks,
             merged([self.errors, later.errors]),
-            self.skipped + later.skipped,
-            self.file_notes,
+            self.reading.merge(later.reading),
         )
 
 
@@ -201,8 +197,7 @@ class Predictor:
             int(np.count_nonzero(empty)),
             _rows_by_kind(remarks, len(frame)),
             Errors.of(model, scored)[0] if self._measures else None,
-            frame.skipped,
-            {note: {frame.source: None} for note in frame.notes},
+            ReadingLog.of(frame),
         )
         return render(Predicted(frame.text, numbers, codes, texts)), counts
 
@@ -222,7 +217,7 @@ class Predictor:
         return self._quantile * np.sqrt(variances)
 
     def _summarise(self, counts: _Counts) -> None:
-        note_reading(counts.file_notes, counts.skipped, self.table, self.notes)
+        counts.reading.add_to(self.notes, self.table)
         kinds = {
             blocks: listed(
                 f"{kind} ({n:,})" for (kind, b), n in counts.remarks.items() if b == blocks

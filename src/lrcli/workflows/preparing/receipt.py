@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -30,15 +30,6 @@ def _by_column(counts: Counter[str]) -> str:
     return listed((f"{name} ({count:,})" for name, count in (+counts).most_common()), 15)
 
 
-def note_reading(
-    file_notes: Mapping[str, Mapping[str, None]], skipped: Counter[str], table: Table, notes: Notes
-) -> None:
-    for note, sources in file_notes.items():
-        notes.add(note if len(sources) >= len(table.paths) else f"{listed(sources, 3)}: {note}")
-    if skipped:
-        notes.add(f"Skipped {listed(counted(count, kind) for kind, count in skipped.items())}.")
-
-
 def account_for_input(tally: Tally, table: Table, spec: Modelling, notes: Notes) -> None:
     """Everything that a pass over the rows shows to be worth a note, or a refusal."""
     _account_for_rows(tally, table, spec, notes)
@@ -49,7 +40,7 @@ def account_for_input(tally: Tally, table: Table, spec: Modelling, notes: Notes)
 
 def _account_for_rows(tally: Tally, table: Table, spec: Modelling, notes: Notes) -> None:
     """Note the rows that were lost or filled in, and refuse to lose most of them."""
-    note_reading(tally.file_notes, tally.skipped, table, notes)
+    tally.reading.add_to(notes, table)
     fates, columns = tally.fates, _by_column(tally.dropped_for)
     offered, lost = fates["read"] - fates["held out"], fates["missing"]
     if 2 * lost > offered and spec.missing == "drop":

@@ -11,6 +11,7 @@ from lrcli.design.frame import Frame, Variable
 from lrcli.design.levels import sorted_levels, spellings_by_level
 from lrcli.errors import DataError
 from lrcli.text import quoted
+from lrcli.workflows.preparing.reading_log import ReadingLog
 from lrcli.workflows.preparing.training import Rows
 
 _FEWEST_ROWS_SUMMED = 5
@@ -50,8 +51,7 @@ class Tally:
     fates: Counter[str]
     dropped_for: Counter[str]
     imputed_in: Counter[str]
-    skipped: Counter[str]
-    file_notes: dict[str, dict[str, None]]  # each note, and the files that it is about
+    reading: ReadingLog
     endings: dict[str, _Ending]
     levels: dict[str, Counter[str]]
     positions: dict[str, int]
@@ -74,8 +74,7 @@ class Tally:
             rows.fates,
             rows.dropped_for,
             rows.imputed_in,
-            block.skipped,
-            {note: {block.source: None} for note in block.notes},
+            ReadingLog.of(block),
             endings,
             {name: frame.categories[name].counts() for name in categories},
             dict(frame.positions),
@@ -89,10 +88,9 @@ class Tally:
         return tally
 
     def merge(self, later: "Tally") -> "Tally":
-        for name in ("fates", "dropped_for", "imputed_in", "skipped"):
+        for name in ("fates", "dropped_for", "imputed_in"):
             getattr(self, name).update(getattr(later, name))
-        for note, sources in later.file_notes.items():
-            self.file_notes.setdefault(note, {}).update(sources)
+        self.reading = self.reading.merge(later.reading)
         for source, ending in later.endings.items():
             # A file named twice starts again.
             goes_on = source in self.endings and self.endings[source].line < ending.line
