@@ -89,10 +89,9 @@ def blocks_of(monkeypatch):
     """Make small files behave like big ones: a short head, and many blocks."""
 
     def shrink(size, head=2000):
-        monkeypatch.setattr("lrcli.io.text.source.BLOCK_BYTES", size)
-        monkeypatch.setattr("lrcli.io.text.source._LARGEST_BLOCK", size)
+        monkeypatch.setattr("lrcli.io.source.BLOCK_BYTES", size)
         monkeypatch.setattr("lrcli.io.table.HEAD_BYTES", head)
-        monkeypatch.setattr("lrcli.io.typed_sources.BLOCK_CELLS", size // 4)
+        monkeypatch.setattr("lrcli.data.parsed_copy.MEMORY_BYTES", 4 * size)
 
     return shrink
 

@@ -55,7 +55,7 @@ def cluster(tmp_path_factory):
 
 @pytest.fixture
 def table(cli, monkeypatch):
-    monkeypatch.setattr("lrcli.workflows.cluster.PART_BYTES", 9000)
+    monkeypatch.setattr("lrcli.data.cluster.PART_BYTES", 9000)
     data = people(1000)
     data.loc[::31, "a"] = None
     write("p.csv", data)
@@ -97,7 +97,7 @@ def test_a_fault_on_a_worker_names_the_files_own_line(cli, cluster):
 
 
 def test_the_answer_survives_a_killed_worker(cli, cluster, table, monkeypatch):
-    monkeypatch.setattr("lrcli.workflows.cluster.PART_BYTES", 600)
+    monkeypatch.setattr("lrcli.data.cluster.PART_BYTES", 600)
     victim, unfinished = cluster.processes[-1], []
 
     def states(dask_scheduler):
@@ -130,7 +130,7 @@ def test_a_path_that_workers_cannot_see(cli, cluster, table):
 
 
 def test_an_unreachable_scheduler(cli, table, monkeypatch):
-    monkeypatch.setattr("lrcli.workflows.cluster._CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("lrcli.data.cluster._CONNECT_SECONDS", 0.3)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))  # ours, and not listening
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"

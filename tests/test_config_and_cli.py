@@ -98,7 +98,7 @@ def test_a_bad_config_is_refused(cli, text, words):
         (["--rigde", "1"], 2, ["--ridge"]),
         (["-y", "airco"], 1, ["'airco'", "--ordinal"]),
         (["nowhere.csv"], 1, ["nowhere.csv", "no such file"]),
-        (["."], 1, ["directory"]),
+        (["."], 1, ["folder", "*.csv"]),
     ],
 )
 def test_a_wrong_call_says_what_would_work(cli, flags, status, words):

@@ -61,11 +61,6 @@ def test_an_odd_first_row_is_not_taken_for_a_header(cli, first):
     assert report["rows"]["read"] == 5
 
 
-def test_subtotals_get_a_warning_even_in_an_unused_column(cli):
-    path = write("d.csv", CLEAN.replace("4.25,bb,9", "6.5,Subtotal,14.5"))
-    assert "Rows marked 'Subtotal' in g" in cli.ok("fit", path, "-x", "x", "--quiet").err
-
-
 def test_years_can_be_column_names(cli):
     report = cli.fit(write("w.csv", "2015,2020\n1.5,2\n2,4.5\n3,6.1\n"))
     assert report["target"] == "2020" and report["rows"]["used"] == 3
@@ -188,13 +183,14 @@ def test_what_turns_up_late_is_treated_as_if_early(cli, blocks_of):
 def test_a_column_that_only_starts_as_text_is_not_made_categories(cli, blocks_of):
     blocks_of(900)
     text = "x,y\n" + "pending,1\n" * 400 + "".join(f"{i % 50},{i}\n" for i in range(2000))
-    assert "mostly numbers" in cli.refusal("fit", write("d.csv", text), status=1)
+    assert "--na pending" in cli.refusal("fit", write("d.csv", text), status=1)
 
 
 @pytest.mark.parametrize(
     "cells, levels",
     [
-        (["NA", "None", "EU"], ["NA", "None"]),
+        (["NA", "APAC", "EU"], ["EU", "NA"]),
+        (["None", "Na", "Some"], ["None", "Some"]),
         (["yes", "Yes", "NO", "no", " yes"], ["yes"]),
         (["AA", "Aa", "aa"], ["Aa", "aa"]),
         (["007", "120", "031"], ["031", "120"]),

@@ -152,7 +152,7 @@ def test_test_size_takes_the_rows_of_train_test_split(cli, blocks_of):
 
 
 def test_a_huge_table_is_split_by_hash(cli, monkeypatch):
-    monkeypatch.setattr("lrcli.workflows.preparing.splits.MOST_PERMUTED_ROWS", 10)
+    monkeypatch.setattr("lrcli.data.splits.MOST_PERMUTED_ROWS", 10)
     rows = cli.fit(write("p.csv", people(4000)), "--test-size", 0.25)["rows"]
     assert rows["used"] + rows["test"] == 4000
     assert abs(rows["test"] - 1000) < 90

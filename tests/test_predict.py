@@ -194,8 +194,11 @@ def test_a_wide_messy_table_from_start_to_finish(cli):
     assert [int(row["Id"]) for row in rows] == list(test.Id)
     assert "unseen level 'New' of Qual5, taken as '(missing)'" in rows[3]["note"]
 
-    features = train.drop(columns=["Id", "SalePrice"])
-    test.loc[3, "Qual5"], test.loc[5, "Qual41"] = np.nan, features.Qual41.mode()[0]
+    features, test = (
+        train.drop(columns=["Id", "SalePrice"]).replace("NA", None),
+        test.replace("NA", None),
+    )
+    test.loc[3, "Qual5"] = test.loc[5, "Qual41"] = np.nan
     both = pd.concat([features, test.drop(columns="Id")]).fillna(features.mean(numeric_only=True))
     encoded = pd.get_dummies(both.fillna("~missing"), drop_first=True, dtype=float).to_numpy()
     scaled = StandardScaler().fit(encoded[:700]).transform(encoded)

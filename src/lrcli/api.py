@@ -33,9 +33,7 @@ class Regression:
         self._model = model
         self._report = fit_content(result) if result else {}
         self._parts = fit_parts(result) if result else model_parts(model)
-        self._inputs = (
-            [os.path.abspath(path) for path in result.table.paths if path] if result else []
-        )
+        self._inputs = result.data_paths if result else []
 
     @property
     def formula(self) -> str:
@@ -86,7 +84,7 @@ class Regression:
         _warn(predictor.notes)
         if not kept:
             return result
-        positions = [predictor.table.columns.position(name) for name in kept]
+        positions = [predictor.dataset.names.position(name) for name in kept]
         return pd.concat([frame.iloc[:, positions], result], axis=1)
 
     def save(self, path: Path) -> None:

@@ -11,6 +11,10 @@ class DataError(LrcliError):
     """The data, a file or the fit cannot work."""
 
 
+class WorkersError(DataError):
+    """A Dask cluster cannot do the work, whatever the data."""
+
+
 class UsageError(LrcliError):
     """The call is wrong: a flag, a formula or a name."""
 

@@ -15,6 +15,10 @@ class Notes:
             if message not in self.messages:
                 self.messages.append(message)
 
+    def extend(self, others: "Notes", prefix: str = "") -> None:
+        for message in others.messages:
+            (self.warn if message in others.warnings else self.add)(prefix + message)
+
     def warn(self, message: str) -> None:
         self.add(message)
         self.warnings.add(message)

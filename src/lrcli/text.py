@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import shlex
 from collections.abc import Iterable
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -31,13 +32,22 @@ def listed(items: Iterable[str], most: int | None = None) -> str:
     return ", ".join(shown)
 
 
-def suggestion(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or else the choices."""
+def nearest(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, if one is near."""
     by_folded = {name.casefold(): name for name in known}
-    nearest = difflib.get_close_matches(word.casefold()[:100], by_folded, n=1)
-    if nearest:
-        return f"Did you mean {quoted(by_folded[nearest[0]])}?"
-    return f"Choose from: {listed(by_folded.values(), 24)}."
+    found = difflib.get_close_matches(word.casefold()[:100], by_folded, n=1)
+    return f"Did you mean {quoted(by_folded[found[0]])}?" if found else ""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """The nearest known name, or else the choices."""
+    names = list(dict.fromkeys(known))
+    return nearest(word, names) or f"Choose from: {listed(names, 24)}."
+
+
+def flag_value(*items: str) -> str:
+    """A list as a flag takes it, quoted for the shell."""
+    return shlex.quote(",".join(f"`{item}`" if "," in item else item for item in items))
 
 
 def plain_number(value: float) -> str:

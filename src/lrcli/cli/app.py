@@ -64,6 +64,9 @@ def run(arguments: Sequence[str]) -> int:
     except MemoryError:
         say("error", "Out of memory. It grows with the square of the terms: use fewer, or --cv 0.")
         return 1
+    except OSError as error:  # from --help or --version; a command names its own faults
+        say("error", f"{error.strerror or error}.")
+        return 1
     except SystemExit as stop:
         return int(stop.code or 0)
     return 0

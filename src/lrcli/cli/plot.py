@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from lrcli.io.output import check_outputs, write_bytes
-from lrcli.report.messages import progress_bar
+from lrcli.report.messages import progress_bar, show_notes
 from lrcli.spec.commands import PlotSpec
 
 if TYPE_CHECKING:
@@ -34,9 +34,8 @@ def draw(spec: PlotSpec) -> "Canvas":
     from lrcli.io.model_file import load_model
     from lrcli.report.plots.curves import draw_formula
     from lrcli.report.plots.kinds import check_kind
-    from lrcli.workflows.passes import Passes
-    from lrcli.workflows.plot_data import Subject, sample_points
-    from lrcli.workflows.preparing.new_data import open_for
+    from lrcli.workflows.plot import points_for
+    from lrcli.workflows.plot_data import Subject
 
     stems = [os.path.splitext(os.path.basename(path))[0] for path in spec.model]
     labels = stems if len(set(stems)) == len(stems) else spec.model
@@ -47,7 +46,7 @@ def draw(spec: PlotSpec) -> "Canvas":
     if spec.data and kind.reads_data:
         models = [subject.model for subject in subjects]
         with progress_bar(spec.quiet) as progress:
-            table, passes = open_for(models[0], spec.data, spec), Passes(spec.threads, progress)
-            samples = sample_points(models, table, passes, spec.seed)
+            samples, notes = points_for(models, spec, progress)
+        show_notes(notes, spec.quiet)
         subjects = [replace(subject, points=points) for subject, points in zip(subjects, samples)]
     return kind.draw(subjects, spec)

@@ -1,5 +1,6 @@
 """Evaluating expressions on a frame."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -71,8 +72,11 @@ def check_defined(label: str, values: Floats, columns: list[str], frame: Frame) 
         return
     row = int(bad[0])
     label, cells = visible(label), cell_values(columns, frame, row)
+    has_zero = any(frame.number(name)[row] == 0 for name in columns)
     if np.isnan(values[row]) or (np.isinf(values[row]) and ("log" in label or "/" in label)):
-        fix = "Remove that row, or use a function that allows it, such as log1p."
+        fix = "Remove such rows, or use a function that allows them."
+        if has_zero and re.fullmatch(r"log(?:2|10)?\([^()]*\)", label) and len(columns) == 1:
+            fix = "Remove such rows or, if no value is negative, use log1p."
         raise DataError(f"{frame.place(row)}: {label} is undefined for {cells}. {fix}")
     raise DataError(
         f"{frame.place(row)}: {label} overflows for {cells}. "

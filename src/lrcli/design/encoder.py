@@ -101,7 +101,7 @@ class Encoder:
                 largest = np.abs(numbers.high).max(axis=0)
                 check_defined(str(term), largest, number_columns([term.factors]), frame)
         raise DataError(
-            f"{frame.source}: the values are too large to square. Divide the largest columns or "
+            "The values are too large to square. Divide the largest columns or "
             "the weights by a large number, as in I(x/1e9)."
         )
 

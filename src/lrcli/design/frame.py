@@ -1,9 +1,9 @@
 """A block of rows as typed columns."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from lrcli.core.arrays import Floats, Ints, Mask
 from lrcli.design.levels import Levels
 
 _SLICE_CELLS = 600_000
+LINE_BITS = 40  # of a place; the number of its file stands above them
+
+Origins = Sequence[tuple[str, str]]  # each file's name, and its word for a line
 
 
 @dataclass(frozen=True)
@@ -33,39 +36,68 @@ class Variable:
         return self.kind in ("ordinal", "category")
 
 
+class Ranges(NamedTuple):
+    """Of each numeric column's present values."""
+
+    lows: Floats
+    highs: Floats
+    sums: Floats
+    counts: Floats
+
+    @staticmethod
+    def of(values: Floats) -> "Ranges":
+        sums, counts = values.sum(axis=1), np.full(len(values), float(values.shape[1]))
+        for at in np.flatnonzero(np.isnan(sums)):
+            present = values[at][~np.isnan(values[at])]
+            sums[at], counts[at] = present.sum(), len(present)
+        lows = np.fmin.reduce(values, axis=1, initial=np.inf)
+        return Ranges(lows, np.fmax.reduce(values, axis=1, initial=-np.inf), sums, counts)
+
+    def merge(self, other: "Ranges") -> "Ranges":
+        lows, highs = np.fmin(self.lows, other.lows), np.fmax(self.highs, other.highs)
+        return Ranges(lows, highs, self.sums + other.sums, self.counts + other.counts)
+
+
+def line_of(places: Any) -> Any:
+    return places & ((1 << LINE_BITS) - 1)
+
+
+def place_name(origins: Origins, place: int) -> str:
+    name, line_word = origins[place >> LINE_BITS]
+    return f"{name}, {line_word} {line_of(place)}"
+
+
 @dataclass(frozen=True)
 class Frame:
     positions: Mapping[str, int]  # each numeric column's row in `values`
     values: Floats  # (columns, n), NaN where missing
     categories: Mapping[str, Levels]
-    lines: Ints  # where each row starts in its file
-    source: str = ""
-    line_word: str = "line"
-    first_row: int = 0  # rows before this block, over all files
-    text: Any = None  # cells to pass through, for the reader and writer alone
-    is_totals: bool = False
-    notes: Sequence[str] = ()
-    skipped: Counter[str] = field(default_factory=Counter)  # lines that hold no data, by kind
+    places: Ints  # each row's file and the line that it starts on, in one number that sorts
+    origins: Origins
 
     @staticmethod
     def of(columns: Mapping[str, Floats], size: int, source: str = "") -> "Frame":
         values = np.array(list(columns.values()), dtype=float).reshape(len(columns), size)
         positions = {name: at for at, name in enumerate(columns)}
-        return Frame(positions, values, {}, np.arange(1, size + 1), source, "row")
+        return Frame(positions, values, {}, np.arange(1, size + 1), [(source, "row")])
 
     def __len__(self) -> int:
-        return len(self.lines)
+        return len(self.places)
 
-    @property
-    def row_numbers(self) -> Ints:
-        """Of a block as it was read, before any rows are taken out."""
-        return np.arange(self.first_row, self.first_row + len(self))
+    @cached_property
+    def ranges(self) -> Ranges:
+        return Ranges.of(self.values)
 
     def number(self, name: str) -> Floats:
         return self.values[self.positions[name]]
 
     def place(self, row: int) -> str:
-        return f"{self.source}, {self.line_word} {self.lines[row]}"
+        return place_name(self.origins, self.places[row])
+
+    def short_place(self, row: int) -> str:
+        """Without the file's name, if there is only one."""
+        is_one_file = len(self.origins) == 1
+        return f"{self.origins[0][1]} {self.places[row]}" if is_one_file else self.place(row)
 
     def take(self, rows: Ints | slice) -> "Frame":
         values = (
@@ -74,9 +106,7 @@ class Frame:
             else self.values.take(rows, axis=1, mode="clip")
         )
         categories = {n: Levels(c.codes[rows], c.spellings) for n, c in self.categories.items()}
-        return replace(
-            self, values=values, categories=categories, lines=self.lines[rows], text=None
-        )
+        return Frame(self.positions, values, categories, self.places[rows], self.origins)
 
     def where(self, wanted: Mask) -> "Frame":
         return self if wanted.all() else self.take(np.flatnonzero(wanted))
@@ -97,7 +127,7 @@ class Frame:
     def gaps(self) -> dict[str, Mask]:
         """The missing cells of each column that has any."""
         gaps = {n: c.codes < 0 for n, c in self.categories.items() if c.codes.min(initial=0) < 0}
-        has_gaps = np.isnan(self.values.min(axis=1, initial=0.0)).tolist()
+        has_gaps = (self.ranges.counts < len(self)).tolist()
         for name, at in self.positions.items():
             if has_gaps[at]:
                 gaps[name] = np.isnan(self.values[at])
@@ -124,8 +154,8 @@ def joined(frames: Sequence[Frame]) -> Frame:
             parts.append(codes[levels.codes])
         categories[name] = Levels(np.concatenate(parts), list(positions))
     values = np.hstack([frame.values for frame in frames])
-    lines = np.concatenate([frame.lines for frame in frames])
-    return replace(frames[0], values=values, categories=categories, lines=lines, text=None)
+    places = np.concatenate([frame.places for frame in frames])
+    return replace(frames[0], values=values, categories=categories, places=places)
 
 
 @dataclass(frozen=True)

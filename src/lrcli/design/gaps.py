@@ -22,7 +22,7 @@ def with_ordinals(frame: Frame, variables: Iterable[Variable]) -> Frame:
 
 def stand_in_level(variable: Variable) -> str:
     """Gaps are a level of their own, unless training is over and showed none."""
-    is_known = MISSING_LEVEL in variable.levels or not variable.levels
+    is_known = MISSING_LEVEL in variable.levels or not variable.commonest
     return MISSING_LEVEL if is_known else variable.commonest
 
 

@@ -38,12 +38,17 @@ def is_numeral(level: str) -> bool:
     return bool(_NUMBER.fullmatch(level))
 
 
-def sorted_levels(levels: Iterable[str]) -> list[str]:
-    """Numbers by value, then text regardless of case. The first is the reference."""
+def sorted_levels(levels: Iterable[str], chosen: Sequence[str] = ()) -> list[str]:
+    """In the chosen order; else numbers by value, then text regardless of case.
 
-    def order(level: str) -> tuple[bool, float, str, str]:
+    The first is the reference.
+    """
+    ranks = {level_key(level): at for at, level in enumerate(chosen)}
+
+    def order(level: str) -> tuple[bool, int, float, str, str]:
         value = float(level) if is_numeral(level) else np.inf
-        return level == MISSING_LEVEL, value, level.casefold(), level
+        rank = ranks.get(level_key(level), len(chosen))
+        return level == MISSING_LEVEL, rank, value, level.casefold(), level
 
     return sorted(levels, key=order)
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 
 from lrcli.errors import DataError, UsageError
 from lrcli.text import listed, quoted, suggestion
@@ -28,6 +29,10 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
+def _unhashed(name: str) -> str:
+    return _folded(unbackticked(name)).removeprefix("#").strip() or name
+
+
 class ColumnNames:
     """A table's columns, found whatever their case and outer spaces."""
 
@@ -38,6 +43,11 @@ class ColumnNames:
         for position, name in enumerate(names):
             self._positions[_folded(name)].append(position)
 
+    @cached_property
+    def distinct(self) -> list[str]:
+        """The names that belong to one column each."""
+        return [name for name in self.names if len(self.matches(name)) == 1]
+
     def __contains__(self, name: str) -> bool:
         return bool(self.matches(name))
 
@@ -46,6 +56,9 @@ class ColumnNames:
         alike = self._positions.get(_folded(name)) or self._positions.get(
             _folded(unbackticked(name)), []
         )
+        # A # before the first name may be part of it, or only mark the header as a comment.
+        if not alike and self.names and _unhashed(name) == _unhashed(self.names[0]):
+            return [0]
         exact = [at for at in alike if self.names[at] in (name.strip(), unbackticked(name))]
         return exact or alike
 

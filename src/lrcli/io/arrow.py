@@ -1,6 +1,6 @@
 """Crossing between Arrow and NumPy by their buffers. Arrow's own converters import pandas."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -43,7 +43,13 @@ def to_numpy(array: Array, dtype: Any, null: float) -> Any:
     return np.where(_bits(validity, array), values, null) if array.null_count else values
 
 
+def is_numeric(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+
+
 def to_floats(array: Array) -> Floats:
+    if pa.types.is_decimal(array.type):  # Arrow's direct cast does not round to the nearest
+        array = array.cast(pa.string())
     return to_numpy(array.cast(pa.float64(), safe=False), np.float64, np.nan)
 
 
@@ -84,6 +90,21 @@ def where(array: Array, wanted: Mask) -> Array:
     return array if wanted.all() else array.take(from_numpy(np.flatnonzero(wanted)))
 
 
+def without_nulls(array: Array) -> Array:
+    return array.drop_null() if array.null_count else array
+
+
+def emptied(strings: Array, unwanted: Mask) -> Array:
+    return as_text(strings.take(from_numpy(np.arange(len(strings)), ~unwanted)))
+
+
+def each_distinct(strings: Array, parse: Callable[[str], float]) -> Floats:
+    """The number for each cell, with one call for each distinct one."""
+    encoded = strings.dictionary_encode()
+    values = np.array([parse(text) for text in encoded.dictionary.to_pylist()], dtype=float)
+    return values[to_codes(encoded)]
+
+
 def as_text(array: Array) -> Array:
     """Any column as strings, with nulls empty."""
     try:
@@ -99,3 +120,11 @@ def text_bytes(strings: Array) -> bytes:
         return b""
     offsets = np.frombuffer(strings.buffers()[1], np.int32)[strings.offset :]
     return strings.buffers()[2][offsets[0] : offsets[len(strings)]].to_pybytes()
+
+
+def text_offsets(strings: Array) -> Ints:
+    """Where each string starts in `text_bytes`, and where the last ends."""
+    if not len(strings):
+        return np.zeros(1, np.int32)
+    offsets = np.frombuffer(strings.buffers()[1], np.int32, len(strings) + 1, 4 * strings.offset)
+    return offsets - offsets[0]

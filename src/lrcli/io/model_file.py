@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import sys
 from contextlib import nullcontext
 from functools import cache
 from typing import Any
@@ -12,8 +11,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from lrcli import __version__
 from lrcli.errors import DataError, LrcliError
+from lrcli.io.files import STDIN_NAME
 from lrcli.io.output import write_bytes
-from lrcli.io.streams import STDIN_NAME, reading_errors
+from lrcli.io.streams import reading_errors, stdin
 from lrcli.model import Model
 
 FORMAT_VERSION = 1
@@ -37,7 +37,7 @@ def load_model(path: str) -> Model:
     name = STDIN_NAME if path == "-" else path
     with (
         reading_errors(name),
-        nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file,
+        nullcontext(stdin()) if path == "-" else open(path, "rb") as file,
     ):
         start = file.read(4096)
         # Data given in the model's place may be huge, so look before reading it all.

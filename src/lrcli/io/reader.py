@@ -1,38 +1,53 @@
-"""From a source's blocks to frames of typed columns."""
+"""From a piece of a table to cells by name, and from those to a frame of typed columns."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from lrcli.core.arrays import Floats
-from lrcli.design.frame import Frame, Variable
+from lrcli.core.arrays import Floats, Ints
+from lrcli.design.frame import Frame, Origins, Variable, place_name
 from lrcli.design.levels import Levels, tidy_level
 from lrcli.errors import DataError
 from lrcli.io import arrow
 from lrcli.io.arrow import Array
 from lrcli.io.cells import dates, numbers
-from lrcli.io.source import Cells, Part, Source
-from lrcli.text import quoted
+from lrcli.io.cells.forms import forms_of
+from lrcli.io.cells.profile import Profile
+from lrcli.io.source import LEVELS, TEXT, Cells, Source, Split, Want
+from lrcli.io.table import Piece
+from lrcli.spec.groups import Reading
+from lrcli.text import flag_value, quoted
 
-_LEVELS = pa.dictionary(pa.int32(), pa.string())
+_GAPS_AMONG_WORDS = frozenset(numbers.MISSING_MARKS) - {"na"}  # which is a word in some languages
 
 
 @dataclass(frozen=True)
 class Request:
-    """What to read of each block."""
+    """What to read of each piece, and how."""
 
+    reading: Reading
+    origins: Origins
     variables: Sequence[Variable] = ()
+    profiles: Mapping[str, Profile] = field(default_factory=dict)
+    profiles_by_file: Mapping[int, Mapping[str, Profile]] = field(default_factory=dict)
+    extras: Mapping[str, Want] = field(
+        default_factory=dict
+    )  # more cells, from files that have them
+    lenient: Sequence[str] = ()  # variables whose bad or absent cells are merely missing
+    constants: Mapping[str, str] = field(default_factory=dict)  # cells that override a column
     kept: Sequence[str] = ()  # columns to pass through as text
     as_lines: bool = False  # whole lines of CSV may stand for the kept cells
-    every_record: bool = False  # keep empty records and totals rows in their places
-    constants: Mapping[str, str] = field(default_factory=dict)  # cells that override a column
-    optional: Sequence[str] = ()  # numeric columns in which a bad cell is merely missing
-    closing_totals: frozenset[tuple[str, int]] = frozenset()  # by source and line
+    every_record: bool = False  # keep empty records in their places
+
+    @property
+    def names(self) -> list[str]:
+        return [*(variable.name for variable in self.variables), *self.extras, *self.kept]
 
 
 @dataclass(frozen=True)
@@ -43,153 +58,174 @@ class Passed:
     verbatim: Any = None
 
 
-class Reader:
-    """Answers one request for one source. `read` is pure, and safe on any thread."""
+def want_for(profile: Profile) -> Want:
+    """The quickest form in which to get a column that is read as numbers or dates."""
+    is_plain = profile.kind == "number" and not profile.unit and not profile.is_open
+    return Want(pa.float64(), profile.mark) if is_plain else TEXT
 
-    def __init__(self, source: Source, request: Request) -> None:
+
+class Reader:
+    """Answers one request for one source. Its methods are pure, and safe on any thread."""
+
+    def __init__(self, source: Source, file: int, request: Request) -> None:
         self.source, self.request = source, request
+        self._profiles = {**request.profiles, **request.profiles_by_file.get(file, {})}
         self._numeric = [v for v in request.variables if not v.has_levels]
         self._rows = {variable.name: row for row, variable in enumerate(self._numeric)}
-        self._categories = list(dict.fromkeys(v.name for v in request.variables if v.has_levels))
-        read = [v for v in request.variables if v.name not in request.constants]
-        self._positions = {v.name: source.columns.position(v.name) for v in read}
-        everything = list(request.kept) == source.columns.names  # even names that repeat
-        self._kept = (
-            list(range(len(request.kept)))
-            if everything
-            else [
-                source.columns.position(n) if n not in request.constants else 0
-                for n in request.kept
-            ]
-        )
-        types: dict[int, pa.DataType] = {}
-        for variable in read:
-            at, kind = self._positions[variable.name], _arrow_type(variable)
-            types[at] = kind if types.get(at, kind) == kind else pa.string()
-        self._split = source.splitter(types, request.every_record)
-        self._split_kept = source.splitter(
-            dict.fromkeys(self._kept, pa.string()), request.every_record
-        )
-        self._passes_lines = request.as_lines and everything and not request.constants
-        self._needed = sorted({*types, *self._kept})
-        self._na_numbers = [n for n in map(_number_or_none, source.reading.na) if n is not None]
+        self._categories = {v.name: v for v in request.variables if v.has_levels}
+        wants: dict[str, Want] = {}
+        for variable in (v for v in request.variables if v.name not in request.constants):
+            name = variable.name
+            if name not in source.columns and name not in request.lenient:
+                raise DataError(
+                    f"{source.name} has no column {quoted(name)}, as {request.origins[0][0]} has. "
+                    f"Add it, or give --exclude {flag_value(name)}."
+                )
+            want = LEVELS if variable.has_levels else want_for(self._profiles[name])
+            wants[name] = want if wants.get(name, want) == want else TEXT
+        self._positions = {
+            name: source.columns.position(name)
+            for name in [*wants, *request.extras]
+            if len(source.columns.matches(name)) == 1
+            or (name in wants and name not in request.lenient)
+        }
+        wants = {**request.extras, **wants}
+        by_position = {at: wants[name] for name, at in self._positions.items()}
+        self._split = source.splitter(by_position, request.every_record)
+        self._na_numbers = [n for n in map(_number_or_none, request.reading.na) if n is not None]
 
-    def blocks(self, part: Part | None = None) -> Iterator[Any]:
-        return self.source.blocks(self._needed, part)
+    def cells(self, piece: Piece) -> Cells:
+        cells = piece.cells(self._split)
+        return replace(cells, columns={n: cells.columns[at] for n, at in self._positions.items()})
 
-    def read(self, block: Any) -> Frame:
-        source, request = self.source, self.request
-        is_totals = getattr(block, "is_totals", False)
-        reads_text_only = self._kept and not self._positions
-        cells = (self._split_kept if reads_text_only else self._split)(block, False)
-        notes = list(source.notes)
-        if is_totals:
-            notes += [_totals_note(source, line) for line in cells.lines]
-            lines = cells.lines[: None if request.every_record else 0]
-            cells = Cells(dict.fromkeys(cells.columns, arrow.repeated("", len(lines))), lines)
-        values = self._numbers(cells)
-        if np.isinf(values).any():
-            values = self._numbers(self._split(block, True))  # as text, to name the cell
-        categories = {name: self._levels(self._column(cells, name)) for name in self._categories}
-        frame = Frame(
-            self._rows,
-            values,
-            categories,
-            cells.lines,
-            source.name,
-            source.line_word,
-            text=self._passed(block, cells, reuse=bool(reads_text_only) and not is_totals),
-            is_totals=is_totals,
-            notes=notes,
-            skipped=Counter(cells.skipped),
-        )
-        if len(frame) and (source.name, int(frame.lines[-1])) in request.closing_totals:
-            notes.append(_totals_note(source, frame.lines[-1]))
-            return frame.take(slice(-1))
+    def frame(self, piece: Piece, cells: Cells) -> Frame:
+        levels = {
+            name: self._levels(v, self._column(cells, name)) for name, v in self._categories.items()
+        }
+        frame = Frame(self._rows, self._numbers(cells), levels, cells.places, self.request.origins)
+        lows, highs = frame.ranges[:2]
+        for at in np.flatnonzero((lows == -np.inf) | (highs == np.inf)):
+            variable, is_bad = self._numeric[at], np.isinf(frame.values[at])
+            if variable.name not in self.request.lenient:
+                raise self._fault(variable, piece, cells.places[is_bad.argmax()])
+            frame = frame.with_numbers({variable.name: np.where(is_bad, np.nan, frame.values[at])})
         return frame
 
+    def passed(self, piece: Piece, cells: Cells) -> Passed:
+        """The kept columns of these rows."""
+        request, names = self.request, self.source.columns
+        is_everything = list(request.kept) == names.names  # even names that repeat
+        if request.as_lines and is_everything and not request.constants and cells.verbatim:
+            return Passed(verbatim=cells.verbatim)
+        if not request.kept:
+            return Passed()
+        texts = self._texts(piece, self._split_kept, cells.places)
+        return Passed(
+            [
+                arrow.repeated(request.constants[name], len(cells))
+                if name in request.constants
+                else arrow.as_text(texts.columns[at if is_everything else names.position(name)])
+                for at, name in enumerate(request.kept)
+            ]
+        )
+
+    @cached_property
+    def _split_kept(self) -> Split:
+        wants = dict.fromkeys(self.source.positions(self.request.kept), TEXT)
+        return self.source.splitter(wants, self.request.every_record)
+
+    @staticmethod
+    def _texts(piece: Piece, split: Split, places: Ints) -> Cells:
+        cells = piece.cells(split)
+        return cells if len(cells) == len(places) else cells.where(np.isin(cells.places, places))
+
     def _column(self, cells: Cells, name: str) -> Array:
-        if name in self.request.constants:
-            return arrow.repeated(self.request.constants[name], len(cells.lines))
-        return cells.columns[self._positions[name]]
+        if name in self.request.constants or name not in cells.columns:
+            return arrow.repeated(self.request.constants.get(name, ""), len(cells))
+        return cells.columns[name]
 
     def _numbers(self, cells: Cells) -> Floats:
+        """(columns, n), with infinity for a cell that cannot be read."""
         columns = [self._column(cells, variable.name) for variable in self._numeric]
-        if not columns or not len(cells.lines):
-            return np.empty((len(columns), len(cells.lines)))
+        if not columns or not len(cells):
+            return np.empty((len(columns), len(cells)))
         double = pa.float64()
         for at, (variable, column) in enumerate(zip(self._numeric, columns)):
             if column.type != double:
-                columns[at] = arrow.from_numpy(self._converted(variable, column, cells))
+                columns[at] = arrow.from_numpy(self._converted(variable, column))
         batch = pa.RecordBatch.from_arrays(columns, list(self._rows))
         values = np.asarray(batch.to_tensor(null_to_nan=True, row_major=False)).T
         if self._na_numbers:
             return np.where(np.isin(values, self._na_numbers), np.nan, values)
         return values
 
-    def _converted(self, variable: Variable, column: Array, cells: Cells) -> Floats:
-        source, kind, na = self.source, column.type, self.source.reading.na
-        if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-            return dates.timestamp_days(column)
-        is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind)
-        if variable.kind == "number" and (is_number or pa.types.is_boolean(kind)):
+    def _converted(self, variable: Variable, column: Array) -> Floats:
+        profile, na = self._profiles[variable.name], self.request.reading.na
+        if pa.types.is_temporal(column.type):
+            return dates.typed_numbers(column)
+        if variable.kind == "date":
+            text = arrow.as_text(column)
+            return dates.to_days(text, profile.date_format, profile.last_year, na)
+        if arrow.is_numeric(column.type) or pa.types.is_boolean(column.type):
             return arrow.to_floats(column)
-        text, is_set = arrow.as_text(column), variable.name in self.request.constants
-        if variable.name in self.request.optional and variable.kind == "number":
-            text = numbers.without_words(text, variable.unit)
-        try:
-            if variable.kind == "date":
-                return dates.to_days(text, variable.date_format or dates.ISO, na)
-            if is_set:
-                return numbers.to_numbers(text, source.reading.decimal, False, variable.unit, na)
-            mark = source.decimal_marks[self._positions[variable.name]]
-            return numbers.to_numbers(text, mark, source.points_may_group, variable.unit, na)
-        except numbers.BadCell as bad:
-            place = (
-                "--set" if is_set else f"{source.name}, {source.line_word} {cells.lines[bad.row]}"
-            )
-            cell = quoted(text[bad.row].as_py())
-            raise DataError(
-                f"{place}, column {quoted(variable.name)}: {cell} {bad.reason}"
-            ) from None
+        if profile.is_boolean:
+            return numbers.to_truths(arrow.as_text(column), na)
+        return numbers.to_numbers(arrow.as_text(column), profile.mark, profile.unit, na)
 
-    def _levels(self, column: Array) -> Levels:
+    def _levels(self, variable: Variable, column: Array) -> Levels:
         if not pa.types.is_dictionary(column.type) or column.null_count:
-            is_float = pa.types.is_floating(column.type)
-            if is_float:  # NaN is a gap, and not a level
+            if pa.types.is_floating(column.type):  # NaN is a gap, and not a level
                 values = arrow.to_floats(column)
                 column = arrow.from_numpy(values, ~np.isnan(values))
             column = arrow.as_text(column).dictionary_encode()
         spellings = list(map(tidy_level, arrow.as_text(column.dictionary).to_pylist()))
-        codes, gaps = arrow.to_codes(column), {"", *self.source.reading.na}
+        reading, codes = self.request.reading, arrow.to_codes(column)
+        gaps = set(_GAPS_AMONG_WORDS.intersection(spellings))
+        if gaps:
+            # A saved model has the last word on what its levels are.
+            keeps_na = self._profiles[variable.name].keeps_na and not variable.commonest
+            gaps -= {*variable.levels, *reading.not_na, *["NA"] * keeps_na}
+        gaps.update(reading.na, [""])
         if gaps.isdisjoint(spellings):
             return Levels(codes, spellings)
         is_level = np.array([spelling not in gaps for spelling in spellings])
         recoded = np.where(is_level, np.cumsum(is_level) - 1, -1)
         return Levels(recoded[codes], [spelling for spelling in spellings if spelling not in gaps])
 
-    def _passed(self, block: Any, cells: Cells, reuse: bool) -> Passed:
-        if self._passes_lines and cells.verbatim is not None:
-            return Passed(verbatim=cells.verbatim)
-        if not self._kept:
-            return Passed()
-        columns = (cells if reuse else self._split_kept(block, True)).columns
-        passed = [arrow.as_text(columns[at])[: len(cells.lines)] for at in self._kept]
-        for at, name in enumerate(self.request.kept):
-            if name in self.request.constants:
-                passed[at] = arrow.repeated(self.request.constants[name], len(cells.lines))
-        return Passed(passed)
+    def _fault(self, variable: Variable, piece: Piece, place: int) -> DataError:
+        name, where = variable.name, "--set"
+        cell = self.request.constants.get(name)
+        if cell is None:  # as it was written, which a typed parse has lost
+            at, where = self._positions[name], place_name(self.request.origins, place)
+            split = self.source.splitter({at: TEXT}, self.request.every_record)
+            cell = arrow.as_text(self._texts(piece, split, np.array([place])).columns[at])[
+                0
+            ].as_py()
+        reason = _reason(cell, variable, self._profiles[name])
+        return DataError(f"{where}, column {quoted(name)}: {quoted(cell)} {reason}")
 
 
-def _totals_note(source: Source, line: int) -> str:
-    return f"{source.line_word.title()} {line} is closing totals, not data (--keep-totals)."
-
-
-def _arrow_type(variable: Variable) -> pa.DataType:
-    if variable.has_levels:
-        return _LEVELS
-    is_plain = variable.kind == "number" and not variable.unit
-    return pa.float64() if is_plain else pa.string()
+def _reason(cell: str, variable: Variable, profile: Profile) -> str:
+    """Why a cell cannot be read, and what would mend that."""
+    forms, codes = forms_of(numbers.tidied(arrow.from_strings([cell])))
+    form, missing = forms[codes[0]], f"if it means missing, give --na {flag_value(cell.strip())}"
+    if variable.kind == "date":
+        if profile.doubt and form.kind == "date":
+            return profile.doubt
+        like = profile.date_format or dates.ISO
+        return f"is not a date like {like}. Fix it; {missing}; or give --date-format."
+    if form.kind == "number" and form.unit in ("", profile.unit):
+        if profile.mark is None and (form.marks or form.doubtful):
+            return profile.doubt
+        if form.marks not in ("", profile.mark):
+            other = f", as in {quoted(profile.example)}" if profile.is_mixed else ""
+            return (
+                f"is not a number with the decimal mark {quoted(profile.mark or '')}{other}. "
+                "Fix it, or give --decimal."
+            )
+        if re.search(r"\d[eE]|\d{300}", cell):
+            return "is too large to be a number."
+    return profile.advice or f"is not a finite number. Fix it or, {missing}."
 
 
 def _number_or_none(text: str) -> float | None:

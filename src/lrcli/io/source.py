@@ -1,40 +1,66 @@
-"""What every kind of input offers: names, a head, and blocks that split into cells."""
+"""What every kind of input offers: names, and blocks that split into cells."""
 
-import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
-from lrcli.core.arrays import Ints
+from lrcli.core.arrays import Ints, Mask
 from lrcli.formula.names import ColumnNames
 from lrcli.io import arrow
 from lrcli.io.arrow import Array
-from lrcli.io.cells import numbers
-from lrcli.spec.groups import Reading
+from lrcli.io.cells.profile import Kind
+from lrcli.io.files import File
 
-# Plain numbers, of which one has a fraction too short or too long to be a group of thousands.
-_PLAIN_DECIMALS = {
-    mark: re.compile(rf"(?s)(?=.*\{mark}(\d\d?|\d{{4,}})\n)(-?\d+(\{mark}\d+)?\n)+")
-    for mark in ".,"
-}
+BLOCK_BYTES = 2 << 20
+
+
+@dataclass(frozen=True)
+class Block:
+    """Whole records of one file, not yet split."""
+
+    data: Any
+    first_line: int
+    lines: int
+    size: int  # in bytes of text, or about as much work
+    file_name: str
 
 
 @dataclass(frozen=True)
 class Cells:
-    """One block's columns, by position: typed where the source could type them, else text."""
+    """A block's columns: typed where the source could type them, else text."""
 
-    columns: Mapping[int, Array]
-    lines: Ints
+    columns: Mapping[Any, Array]  # by position in a source, and by name in a table
+    places: Ints  # lines in a source; files and lines in a table
     skipped: Counter[str] = field(default_factory=Counter)
     verbatim: Any = None  # the block's own bytes, if they are plain CSV with one row a line
 
+    def __len__(self) -> int:
+        return len(self.places)
 
-Split = Callable[[Any, bool], Cells]  # a block, and whether numbers must stay text
+    def where(self, wanted: Mask) -> "Cells":
+        if wanted.all():
+            return self
+        rows = arrow.from_numpy(np.flatnonzero(wanted))
+        columns = {key: column.take(rows) for key, column in self.columns.items()}
+        return Cells(columns, self.places[wanted], self.skipped)
+
+
+class Want(NamedTuple):
+    """How a column would best arrive. A source that cannot manage that gives what it has."""
+
+    type: pa.DataType
+    mark: str | None = None  # of numbers
+
+
+TEXT = Want(pa.string())
+LEVELS = Want(pa.dictionary(pa.int32(), pa.string()))
+Split = Callable[[Block], Cells]
 
 
 class Part(NamedTuple):
@@ -46,75 +72,53 @@ class Part(NamedTuple):
 
 
 class Source(ABC):
-    line_word = "line"
-    points_may_group = False  # whether 1.040 might be a thousand and forty
-
     name: str
-    reading: Reading
     given_names: list[str]  # empty where a column has none
     has_header: bool = True
-    notes: tuple[str, ...] = ()
-    head_blocks: list[Any]
-    is_all_head: bool
+    headings: Sequence[Sequence[str]] = ()  # the rows above the data: titles, names and units
+    delimiter: str = ""
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    is_reopenable: bool = True  # cheaply, and by another machine
+    is_in_memory: bool = False
     share_read: float | None = None  # of the current pass, where it can be known
 
     @abstractmethod
-    def blocks(self, positions: list[int], part: Part | None = None) -> Iterator[Any]: ...
+    def blocks(self, positions: list[int], size: int, part: Part | None = None) -> Iterator[Block]:
+        """Blocks of about `size`, which hold at least these columns."""
 
     @abstractmethod
-    def splitter(self, types: Mapping[int, pa.DataType], keeps_empty_records: bool) -> Split: ...
+    def splitter(self, wants: Mapping[int, Want], keeps_empty_records: bool) -> Split: ...
+
+    def block_like_own(self, file: File, positions: list[int]) -> Block | None:
+        """The whole of another, small file, if this source's splitter can read it."""
+        return None
+
+    def joined(self, blocks: Sequence[Block]) -> Any:
+        """The data of such blocks, end to end."""
+        raise NotImplementedError
 
     def parts(self, size: int) -> list[Part | None]:
-        """Shares of about this many bytes. None is the whole file."""
         return [None]
 
     @abstractmethod
     def measure(self, part: Part | None) -> tuple[int, bool]:
         """A part's lines, and whether its quotes are unbalanced."""
 
-    def is_category(self, position: int) -> bool:
-        """Whether the file itself says that the column is one."""
-        return False
+    def declared_kind(self, position: int) -> Kind | None:
+        """Where the file's own types say that a column is categories, or codes if it is digits."""
+        return None
+
+    def level_order(self, position: int) -> tuple[str, ...]:
+        return ()
 
     @cached_property
     def columns(self) -> ColumnNames:
         names = [name or f"V{at + 1}" for at, name in enumerate(self.given_names)]
         return ColumnNames(names, self.name)
 
-    @cached_property
-    def head(self) -> list[Array]:
-        """The first rows of every column, as text."""
-        positions = range(len(self.given_names))
-        split = self.splitter(dict.fromkeys(positions, pa.string()), False)
-        blocks = [split(b, True) for b in self.head_blocks if not getattr(b, "is_totals", False)]
-        parts = [[arrow.as_text(cells.columns[at]) for cells in blocks] for at in positions]
-        return [arrow.single(pa.chunked_array(part, pa.string())) for part in parts]
-
-    @cached_property
-    def decimal_marks(self) -> list[str | None]:
-        """Each column's own, else the one that the file's other columns agree on."""
-        if self.reading.decimal:
-            return [self.reading.decimal] * len(self.given_names)
-        own = [self._mark_shown(column) for column in self.head]
-        shown = set(own) - {None}
-        return [mark or (next(iter(shown)) if len(shown) == 1 else None) for mark in own]
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Between machines goes what the head showed, and none of its rows."""
-        settled = {"decimal_marks": self.decimal_marks, "head_blocks": []}
-        return {name: value for name, value in vars(self).items() if name != "head"} | settled
-
-    def _mark_shown(self, column: Array) -> str | None:
-        # A few cells nearly always tell, and a wide table has many columns to ask.
-        first = "\n".join(column[:8].to_pylist()) + "\n"
-        for mark, pattern in _PLAIN_DECIMALS.items():
-            if pattern.fullmatch(first):
-                return mark
-        text = arrow.text_bytes(column)
-        if (b"." not in text and b"," not in text) or not re.search(rb"\d", text):
-            return None
-        cells, _ = numbers.present_cells(column, self.reading.na)
-        shown = numbers.marks_shown(cells)
-        if shown and numbers.numeric_cells(cells, numbers.unit_of(cells)).mean() > 0.5:
-            return shown.most_common(1)[0][0]
-        return None
+    def positions(self, names: Sequence[str] | None) -> list[int]:
+        """Of those of these columns that it has, or of all."""
+        if names is None:
+            return list(range(len(self.given_names)))
+        return sorted({at for name in names for at in self.columns.matches(name)})

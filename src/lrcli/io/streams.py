@@ -3,19 +3,23 @@
 import bz2
 import codecs
 import io
+import lzma
 import os
 import shutil
 import sys
 import tempfile
+import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any
 
 import pyarrow as pa
+from isal import isal_zlib
 
 from lrcli.errors import DataError
-
-STDIN_NAME = "stdin"
+from lrcli.io.files import File
+from lrcli.text import listed
 
 
 def _gzip(raw: IO[bytes]) -> IO[bytes]:
@@ -24,15 +28,36 @@ def _gzip(raw: IO[bytes]) -> IO[bytes]:
     return igzip.open(raw)  # type: ignore[no-untyped-call]
 
 
+def _only_member(raw: IO[bytes]) -> IO[bytes]:
+    archive = zipfile.ZipFile(raw)
+    paths = [info.filename for info in archive.infolist() if not info.is_dir()]
+    paths = [path for path in paths if not os.path.basename(path).startswith(".")]
+    tables = [path for path in paths if path.lower().endswith((".csv", ".tsv"))] or paths
+    if len(tables) != 1:
+        raise DataError(
+            f"{os.path.basename(raw.name)} must hold one table, but holds "
+            f"{listed(tables, 6) or 'nothing'}. Unzip it, and name the files to read."
+        )
+    try:
+        return archive.open(tables[0])
+    except RuntimeError as error:  # a password, or a method of packing that Python lacks
+        raise DataError(f"Cannot unzip {os.path.basename(raw.name)}: {error}.") from None
+
+
+_DAMAGE: Any = (pa.ArrowInvalid, lzma.LZMAError, zipfile.BadZipFile, zlib.error, isal_zlib.error)
 _DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
     ".gz": _gzip,
     ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _only_member,
     ".zst": lambda raw: pa.CompressedInputStream(raw, "zstd"),
 }
 
 
-def suffix_of(path: str) -> str:
-    return os.path.splitext(path)[1].lower()
+def stdin() -> IO[bytes]:
+    if sys.stdin is None:
+        raise DataError("Stdin is closed. Pipe the input in, or give a file in place of -.")
+    return sys.stdin.buffer
 
 
 @contextmanager
@@ -60,7 +85,6 @@ class Spool(io.RawIOBase):
         self._copy: IO[bytes] | None = tempfile.SpooledTemporaryFile(16 << 20)  # noqa: SIM115
         self._room: int | None = None
         self._size = self._position = 0
-        self.is_last_pass = False
 
     def readable(self) -> bool:
         return True
@@ -88,7 +112,7 @@ class Spool(io.RawIOBase):
             return
         try:
             self._room = self._room or shutil.disk_usage(tempfile.gettempdir()).free // 2
-            if self._size <= max(self._room, 16 << 20) and not self.is_last_pass:
+            if self._size <= max(self._room, 16 << 20):
                 self._copy.write(data)
                 return
         except OSError:
@@ -123,15 +147,14 @@ def limited(stream: IO[bytes], size: int) -> IO[bytes]:
 class ByteSource:
     """A file or pipe, decompressed by its extension and decoded to UTF-8."""
 
-    def __init__(self, path: str, encoding: str, spool: Spool | None = None) -> None:
-        self.name = STDIN_NAME if path == "-" else path
-        self.path, self.encoding, self.spool = os.path.abspath(path), encoding, spool
-        self._decompress = None if spool else _DECOMPRESSORS.get(suffix_of(path))
+    def __init__(self, file: File, encoding: str, spool: Spool | None = None) -> None:
+        self.file, self.encoding, self.spool = file, encoding, spool
+        self._decompress = None if spool else _DECOMPRESSORS.get(file.suffix)
         self._recodes = codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig")
-        if spool is None and not os.path.isfile(path):
-            with reading_errors(self.name):
-                pipe = sys.stdin.buffer if path == "-" else open(path, "rb")  # noqa: SIM115
-            self.spool = Spool(pipe, self.name)
+        if spool is None and file.size is None:
+            with reading_errors(file.name):
+                pipe = open(file.path, "rb") if file.path else stdin()  # noqa: SIM115
+            self.spool = Spool(pipe, file.name)
 
     @property
     def is_seekable(self) -> bool:
@@ -140,16 +163,13 @@ class ByteSource:
     @contextmanager
     def open(self, offset: int = 0) -> Iterator[tuple[IO[bytes], Callable[[], float | None]]]:
         """The stream from `offset` on, and a way to ask what share of the file has been read."""
-        from isal import isal_zlib
-
-        gzip_error: Any = isal_zlib.error
-        with reading_errors(self.name, gzip_error, pa.ArrowInvalid), ExitStack() as stack:
+        with reading_errors(self.file.name, *_DAMAGE), ExitStack() as stack:
             if self.spool:
                 self.spool.rewind()
                 raw: IO[bytes] = io.BufferedReader(_Borrowed(self.spool.readinto))
                 size = 0
             else:
-                raw = stack.enter_context(open(self.path, "rb"))
+                raw = stack.enter_context(open(self.file.path, "rb"))
                 size = os.fstat(raw.fileno()).st_size
             stream = stack.enter_context(self._decompress(raw)) if self._decompress else raw
             try:
@@ -165,5 +185,5 @@ class ByteSource:
                 yield stream, lambda: raw.tell() / size if size else None
             except UnicodeError:
                 raise DataError(
-                    f"{self.name} is not {self.encoding} text. Check --encoding."
+                    f"{self.file.name} is not {self.encoding} text. Check --encoding."
                 ) from None

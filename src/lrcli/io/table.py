@@ -1,150 +1,168 @@
-"""A table: one or more sources with the same columns, read in order."""
+"""A table: one or more files with the same columns, read in order as pieces."""
 
-import glob
 import io
-import os
-import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import pyarrow as pa
+import numpy as np
 
-from lrcli.design.frame import Frame, joined
-from lrcli.errors import DataError, UsageError
-from lrcli.io import arrow
-from lrcli.io.cells.profile import Profile, profile_of
-from lrcli.io.reader import Reader, Request
-from lrcli.io.source import Source
-from lrcli.io.streams import ByteSource, Spool, suffix_of
+from lrcli.design.frame import LINE_BITS
+from lrcli.errors import DataError
+from lrcli.io import source as sources
+from lrcli.io.files import PARQUET_SUFFIXES, File, find_files
+from lrcli.io.source import Block, Cells, Source, Split
+from lrcli.io.streams import ByteSource, Spool
 from lrcli.io.text.source import TextSource
 from lrcli.spec.groups import Reading
-from lrcli.text import suggestion
 
 HEAD_BYTES = 1 << 20
-_LATER_HEAD_BYTES = 1 << 15  # of files that the types do not depend on
-_HEAD_FILES = 200
+_UNREAD_SUFFIXES = (
+    *(".xls", ".xlsb", ".ods", ".numbers", ".sav", ".por", ".sas7bdat", ".xpt", ".rds", ".rda"),
+    *(".rdata", ".json", ".jsonl", ".ndjson", ".pkl", ".pickle", ".npy", ".npz", ".mat", ".h5"),
+    *(".hdf5", ".nc", ".orc", ".avro", ".db", ".sqlite", ".pdf", ".docx", ".7z", ".rar", ".tar"),
+    ".tgz",
+)
 
 
-def expand_paths(patterns: Sequence[str]) -> list[str]:
-    """Each pattern's files in natural order, so that part2 comes before part10."""
-    paths = []
-    for pattern in patterns:
-        if pattern == "-" or os.path.exists(pattern):
-            paths.append(pattern)
-        elif found := glob.glob(os.path.expanduser(pattern), recursive=True):
-            paths += sorted(found, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), path))
-        else:
-            folder = os.path.dirname(pattern)
-            nearby = (
-                os.listdir(folder or ".") if os.access(folder or ".", os.R_OK | os.X_OK) else []
-            )
-            hint = suggestion(os.path.basename(pattern), nearby)
-            raise DataError(
-                f"{pattern}: no such file. {hint if hint.endswith('?') else ''}".strip()
-            )
-    if paths.count("-") > 1:
-        raise UsageError("Stdin can be read only once: give - a single time.")
-    return paths
+def open_source(file: File, reading: Reading) -> Source:
+    """Each format's library is loaded only when a file needs it."""
+    if file.suffix in PARQUET_SUFFIXES:
+        from lrcli.io.typed.parquet import ParquetSource
+
+        return ParquetSource(file)
+    if file.suffix in (".feather", ".arrow"):
+        from lrcli.io.typed.feather import FeatherSource
+
+        return FeatherSource(file)
+    if file.suffix == ".dta":
+        from lrcli.io.typed.dataframe import stata_source
+
+        return stata_source(file)
+    if file.suffix in (".xlsx", ".xlsm"):
+        from lrcli.io.workbook import workbook_source
+
+        return workbook_source(file, reading)
+    if file.suffix in _UNREAD_SUFFIXES:
+        raise DataError(
+            f"{file.name}: lrcli cannot read {file.suffix} files. Save the table as .csv, .xlsx "
+            "or .parquet."
+        )
+    return TextSource(ByteSource(file, reading.encoding), reading)
 
 
-def open_source(path: str, reading: Reading, head_bytes: int = _LATER_HEAD_BYTES) -> Source:
-    suffix = suffix_of(path)
-    if suffix in (".parquet", ".pq"):
-        from lrcli.io.typed_sources import ParquetSource
-
-        return ParquetSource(path, reading)
-    if suffix in (".xlsx", ".xlsm"):
-        from lrcli.io.workbook import sheet_as_csv
-
-        text, notes = sheet_as_csv(path, reading.sheet)
-        as_csv = reading.model_copy(update={"delimiter": ","})
-        source = TextSource(ByteSource(path, "utf-8", Spool(text, path)), as_csv, head_bytes)
-        source.notes += tuple(notes)
-        return source
-    if suffix in (".xls", ".ods", ".zip", ".xz"):
-        raise DataError(f"{path}: lrcli cannot read {suffix} files. Save it as .csv or .xlsx.")
-    return TextSource(ByteSource(path, reading.encoding), reading, head_bytes)
-
-
-def one_row_source(reading: Reading) -> Source:
+def one_row_source() -> Source:
     """A table of a single row, for a request whose cells are all constants."""
-    stream = ByteSource("--set", "utf-8", Spool(io.BytesIO(b"row\n1\n"), "--set"))
-    return TextSource(stream, Reading(decimal=reading.decimal, na=reading.na), HEAD_BYTES)
+    spool = Spool(io.BytesIO(b"row\n1\n"), "--set")
+    return TextSource(ByteSource(File("--set"), "utf-8", spool), Reading())
+
+
+@dataclass(frozen=True)
+class Piece:
+    """What one task reads: a block of a file, or several small files that are laid out alike."""
+
+    source: Source
+    files: Sequence[int]
+    blocks: Sequence[Block]
+    share: float | None = None  # of the table, up to here
+
+    @property
+    def size(self) -> int:
+        return sum(block.size for block in self.blocks)
+
+    @property
+    def first_place(self) -> int:
+        return (self.files[0] << LINE_BITS) + self.blocks[0].first_line
+
+    def cells(self, split: Split) -> Cells:
+        if len(self.blocks) == 1:
+            cells = split(self.blocks[0])
+            return replace(cells, places=cells.places + (self.files[0] << LINE_BITS))
+        counts = np.array([block.lines for block in self.blocks])
+        try:
+            cells = split(Block(self.source.joined(self.blocks), 0, counts.sum(), self.size, ""))
+        except DataError:
+            for block in self.blocks:  # alone, the faulty one names its own file and line
+                split(block)
+            raise
+        firsts = (np.array(self.files) << LINE_BITS) + [block.first_line for block in self.blocks]
+        shifts = np.repeat(firsts - (np.cumsum(counts) - counts), counts)
+        return replace(cells, places=cells.places + shifts[cells.places])
 
 
 class Table:
-    """Columns' types are settled from its head: the first megabyte or so, across its files."""
-
     def __init__(self, data: Sequence[str] | Source | Any, reading: Reading) -> None:
         """`data` is paths and globs, one open source, or a pandas DataFrame."""
-        self.reading = reading
-        self.closing_totals: frozenset[tuple[str, int]] = frozenset()  # found by their sums
-        self._profiles: dict[str, Profile] = {}
-        self._open: dict[int, Source] = {}
+        self.reading, self.repeats = reading, list[str]()
+        self.joins_files = True
         if isinstance(data, Sequence):
-            self.paths = expand_paths(data)
+            self.files, self.repeats = find_files(data)
+            self.first = open_source(self.files[0], reading)
         elif isinstance(data, Source):
-            self.paths, self._open[0] = [""], data
+            self.files, self.first = [File(data.name)], data
         else:
-            from lrcli.io.typed_sources import DataFrameSource
+            from lrcli.io.typed.dataframe import DataFrameSource
 
-            self.paths, self._open[0] = [""], DataFrameSource(data, reading)
-        self.head_sources: list[Source] = []
-        cells = 0
-        for at, path in enumerate(self.paths[:_HEAD_FILES]):
-            source = self._open[at] = self._open.get(at) or open_source(path, reading, HEAD_BYTES)
-            self.head_sources.append(source)
-            cells += sum(map(len, source.head))
-            if not source.is_all_head or cells > HEAD_BYTES // 8:
-                break
-        self.columns = self.head_sources[0].columns
+            self.first = DataFrameSource(data, "the DataFrame")
+            self.files = [File(self.first.name, suffix=".arrow")]
+        self.columns = self.first.columns
+        self._open = {0: self.first}
+        self.head, self.is_all_head = self._read_head()
 
     @cached_property
     def name(self) -> str:
-        more = len(self.paths) - 1
-        return self.head_sources[0].name + (f" and {more:,} more" if more else "")
+        more = len(self.files) - 1
+        return self.first.name + (f" and {more:,} more" if more else "")
 
-    @property
-    def is_all_head(self) -> bool:
-        return len(self.head_sources) == len(self.paths) and self.head_sources[-1].is_all_head
+    @cached_property
+    def origins(self) -> tuple[tuple[str, str], ...]:
+        return tuple((file.name, file.line_word) for file in self.files)
 
-    def sources(self) -> Iterator[Source]:
-        for at, path in enumerate(self.paths):
-            source = self._open.get(at) or open_source(path, self.reading)
-            if isinstance(source, TextSource) and source.stream.spool:
+    def pieces(self, names: Sequence[str] | None) -> Iterator[Piece]:
+        """All of the rows, with at least these columns."""
+        if self.is_all_head and self.joins_files:
+            return iter(self.head)
+        return self._pieces(names, sources.BLOCK_BYTES)
+
+    def check_unchanged(self) -> None:
+        for file in self.files:
+            file.check_unchanged()
+
+    def _read_head(self) -> tuple[list[Piece], bool]:
+        head, size = list[Piece](), 0
+        for piece in self._pieces(None, min(HEAD_BYTES, sources.BLOCK_BYTES) // 2):
+            if size >= HEAD_BYTES * 0.9:
+                return head, False
+            head.append(piece)
+            size += piece.size
+        return head, True
+
+    def _pieces(self, names: Sequence[str] | None, size: int) -> Iterator[Piece]:
+        at, count = 0, len(self.files)
+        while at < count:
+            source = self._open.get(at) or open_source(self.files[at], self.reading)
+            if not source.is_reopenable:
                 self._open[at] = source
-            yield source
+            positions = source.positions(names)
+            for block in source.blocks(positions, size):
+                share = None if source.share_read is None else (at + source.share_read) / count
+                yield Piece(source, [at], [block], share)
+            at += 1
+            while blocks := self._small_files(source, positions, at, size):
+                at += len(blocks)
+                yield Piece(source, range(at - len(blocks), at), blocks, at / count)
 
-    def read_only_once(self) -> None:
-        """Promise that one pass remains, so that a pipe need not be copied to disk."""
-        for source in self._open.values():
-            if isinstance(source, TextSource) and source.stream.spool:
-                source.stream.spool.is_last_pass = True
-
-    def head(self, name: str) -> arrow.Array:
-        parts = [source.head[source.columns.position(name)] for source in self.head_sources]
-        return arrow.single(pa.chunked_array(parts, pa.string()))
-
-    def profile(self, name: str) -> Profile:
-        if name not in self._profiles:
-            cells = self.head(name)
-            is_category = self.head_sources[0].is_category(self.columns.position(name))
-            self._profiles[name] = (
-                Profile("text") if is_category else profile_of(cells, self.reading)
-            )
-        return self._profiles[name]
-
-    def settle(self, name: str, profile: Profile) -> None:
-        self._profiles[name] = profile
-
-    def head_frame(self, request: Request) -> Frame | None:
-        """The head's rows, typed. None if the table has no rows."""
-        request = replace(request, closing_totals=self.closing_totals)
-        frames = [
-            Reader(source, request).read(block)
-            for source in self.head_sources
-            for block in source.head_blocks
-        ]
-        return joined(frames) if frames else None
+    def _small_files(
+        self, like: Source, positions: list[int], start: int, room: int
+    ) -> list[Block]:
+        """Opening and summarising a file has a cost of its own, which small ones can share."""
+        blocks: list[Block] = []
+        for at in range(start, len(self.files) if self.joins_files else 0):
+            file = self.files[at]
+            is_small = file.size is not None and file.size <= room
+            if not is_small or not (block := like.block_like_own(file, positions)):
+                break
+            blocks.append(block)
+            room -= block.size
+        return blocks

@@ -8,7 +8,7 @@ from lrcli.model import Model
 from lrcli.report.document import Facts, Grid, Part, fixed, number, on_the_point, p_value
 from lrcli.report.formats import Report
 from lrcli.text import counted, listed, shortened
-from lrcli.workflows.fitting.results import Candidate, FitResult, TestResult
+from lrcli.workflows.fitting.results import Candidate, FitResult, LeftOut, TestResult
 
 _DESCENT_KEYS = ("alpha", "iterations", "converged", "gap_to_exact", "max_stable_alpha")
 _SCALES = {"none": "", "minmax": ", min-max scaled", "standard": ", standardised"}
@@ -28,6 +28,7 @@ def fit_content(result: FitResult) -> dict[str, Any]:
         "formula": model.design.formula,
         "notes": result.notes.messages,
         "rows": asdict(model.rows),
+        "left_out": asdict(result.left_out),
         "method": asdict(model.method),
         "reference_levels": _references(model),
         "coefficients": [vars(coefficient) for coefficient in model.coefficients],
@@ -40,7 +41,7 @@ def fit_content(result: FitResult) -> dict[str, Any]:
 
 def fit_parts(result: FitResult) -> list[Part]:
     parts: list[Part] = [result.target_guess] if result.target_guess else []
-    parts.append(_overview(result.model, result.table.name))
+    parts.append(_overview(result.model, result.data_name, result.left_out))
     if result.candidates:
         parts.append(_candidates(result.candidates))
     parts += [_coefficients(result.model), _statistics(result.model, result.test)]
@@ -59,7 +60,7 @@ def _references(model: Model) -> dict[str, str]:
     return {name: design.levels[name][0] for term in design.terms for name in term.contrasted}
 
 
-def _overview(model: Model, source: str) -> Facts:
+def _overview(model: Model, source: str, left_out: LeftOut | None = None) -> Facts:
     rows, method, descent = model.rows, model.method, model.descent
     counts = [f"{rows.read:,} read{source and ' from '}{source}", f"{rows.used:,} used"]
     counts += [
@@ -76,6 +77,8 @@ def _overview(model: Model, source: str) -> Facts:
         ("Rows", ", ".join(counts)),
         ("Solver", solver + _SCALES[method.scale]),
     ]
+    if left_out and (losses := _losses(left_out)):
+        pairs.insert(2, ("Left out", losses))
     if descent:
         verdict = "converged in" if descent.converged else "NOT converged in"
         pairs.append(
@@ -92,6 +95,13 @@ def _overview(model: Model, source: str) -> Facts:
     if references := _references(model):
         pairs.append(("Reference", listed(f"{name}={level}" for name, level in references.items())))
     return Facts(pairs)
+
+
+def _losses(left_out: LeftOut) -> str:
+    parts = [f"{counted(left_out.totals_rows, 'row')} of totals"] * bool(left_out.totals_rows)
+    for noun, names in (("column", left_out.columns), ("term", left_out.terms)):
+        parts += [f"{counted(len(names), noun)} ({listed(names, 3)})"] * bool(names)
+    return ", ".join(parts)
 
 
 def _filled(columns: Sequence[tuple[str, list[str]]]) -> list[tuple[str, list[str]]]:

@@ -28,9 +28,10 @@ class Reading(Running):
     header: bool = flag(False, "Reading", "", "The first row is names, even if they are numbers.")
     no_header: bool = flag(False, "Reading", "", "The first row is data; columns are V1, V2, ...")
     na: v.Names = flag((), "Reading", "A,B", "More cell values that mean missing.")
+    not_na: v.Names = flag((), "Reading", "A,B", "Values that only look missing, as NA or -999.")
     sheet: str | None = flag(None, "Reading", "NAME", "Sheet of a workbook, by name or number.")
     date_format: str | None = flag(None, "Reading", "FORMAT", "Such as %d/%m/%Y.")
-    keep_totals: bool = flag(False, "Reading", "", "Treat a closing totals row as data.")
+    keep_totals: bool = flag(False, "Reading", "", "Treat rows of totals as data.")
 
 
 class Modelling(Reading):

@@ -7,6 +7,8 @@ from functools import partial
 import numpy as np
 
 from lrcli.core.arrays import Floats, hashed
+from lrcli.data.dataset import Dataset
+from lrcli.data.rows import Rows, every_row
 from lrcli.design.arithmetic import evaluate
 from lrcli.design.bases import SETTINGS
 from lrcli.design.design import Design
@@ -16,12 +18,8 @@ from lrcli.errors import DataError, UsageError
 from lrcli.formula.names import ColumnNames
 from lrcli.formula.parser import Vocabulary, parse_terms
 from lrcli.formula.terms import category_columns, number_columns
-from lrcli.io.reader import Request
-from lrcli.io.table import Table
 from lrcli.model import Model
 from lrcli.text import listed, quoted
-from lrcli.workflows.passes import Passes
-from lrcli.workflows.preparing.new_data import as_spelt_in
 from lrcli.workflows.scoring import Errors, score_frame
 
 SAMPLE_ROWS = 5000
@@ -55,30 +53,22 @@ class _Drawn:
         return _Drawn(self.sample.merge(later.sample), self.rows + later.rows)
 
 
-def _draw_rows(seed: int, frame: Frame) -> _Drawn:
-    return _Drawn(Sample.of(frame, hashed(frame.row_numbers, seed), SAMPLE_ROWS), len(frame))
+def _draw_rows(seed: int, rows: Rows) -> _Drawn:
+    return _Drawn(Sample.of(rows.frame, hashed(rows.numbers, seed), SAMPLE_ROWS), len(rows))
 
 
-def sample_points(models: Sequence[Model], table: Table, passes: Passes, seed: int) -> list[Points]:
-    """For each model, the same bounded sample of the table. Models that read alike share a pass."""
-    drawn: dict[object, _Drawn | None] = {}
-    points = []
+def sample_points(models: Sequence[Model], dataset: Dataset, seed: int) -> list[Points]:
+    """For each model, the same bounded sample of the table."""
+    found = dataset.reduce(partial(_draw_rows, seed), "Sampling", every_row)
+    if found is None:
+        raise DataError(f"{dataset.name} has no rows of data.")
+    sample, points = found.sample.frame.take(np.argsort(found.sample.frame.places)), []
     for model in models:
-        variables = as_spelt_in(table, model.design.variables, passes)
-        key = tuple((variable.name, variable.kind) for variable in variables)
-        if key not in drawn:
-            drawn[key] = passes.reduce(
-                table, Request(variables), partial(_draw_rows, seed), "Sampling"
-            )
-        found = drawn[key]
-        if found is None:
-            raise DataError(f"{table.name} has no rows of data.")
-        frame = found.sample.frame
-        scored = score_frame(model, frame.take(np.argsort(frame.lines)), variables, False)
+        scored = score_frame(model, sample, model.design.variables, False)
         weights = evaluate(model.design.weights or "1", scored.frame)
         usable = Errors.of(model, scored, weights)[1]
         if not usable.any():
-            raise DataError(f"No row of {table.name} has both a target and a prediction to draw.")
+            raise DataError(f"No row of {dataset.name} has both a target and a prediction to draw.")
         frame = scored.frame.where(usable)
         total = found.rows if found.rows > SAMPLE_ROWS else None
         actual = evaluate(model.design.target, frame)

@@ -10,21 +10,21 @@ import numpy as np
 
 from lrcli.core.arrays import Floats, Ints
 from lrcli.core.distributions import t_quantile
+from lrcli.data.dataset import Dataset
+from lrcli.data.new_data import read_as_saved
+from lrcli.data.parsing import Parsed
+from lrcli.data.runner import Progress, Runner, merged, no_progress
 from lrcli.design.arithmetic import INVERSE_LOGS, evaluate, logged_column
-from lrcli.design.frame import Frame, Variable
+from lrcli.design.frame import Variable
 from lrcli.errors import DataError, UsageError
 from lrcli.formula.expression import columns_in
 from lrcli.formula.names import ColumnNames
-from lrcli.io.reader import Passed, Request
+from lrcli.io.reader import Passed
 from lrcli.io.table import one_row_source
 from lrcli.model import Model
 from lrcli.notes import Notes
 from lrcli.spec.commands import PredictSpec
 from lrcli.text import counted, listed, visible
-from lrcli.workflows.passes import Passes, Progress, merged, no_progress
-from lrcli.workflows.preparing.column_types import note_spellings
-from lrcli.workflows.preparing.new_data import as_spelt_in, open_for
-from lrcli.workflows.preparing.reading_log import ReadingLog
 from lrcli.workflows.scoring import Errors, Remark, Scored, score_frame
 
 Rendered = TypeVar("Rendered")
@@ -46,7 +46,6 @@ class _Counts:
     empty: int
     remarks: Counter[tuple[str, bool]]
     errors: Errors | None
-    reading: ReadingLog
 
     def merge(self, later: "_Counts") -> "_Counts":
         return _Counts(
@@ -54,7 +53,6 @@ class _Counts:
             self.empty + later.empty,
             self.remarks + later.remarks,
             merged([self.errors, later.errors]),
-            self.reading.merge(later.reading),
         )
 
 
@@ -69,11 +67,11 @@ class Predictor:
         self._only_constants = data is None and not spec.data
         if self._only_constants and design.features and not spec.set:
             raise UsageError("Give rows to predict: files, - for stdin, or --set COLUMN=VALUE.")
-        data = one_row_source(spec) if self._only_constants else spec.data if data is None else data
-        self.table = open_for(model, data, spec)
-        self._passes = Passes(spec.threads, progress)
+        data = one_row_source() if self._only_constants else spec.data if data is None else data
         self._quantile = self._t_quantile()
         self._constants = self._set_values()
+        runner = Runner(spec.threads, progress)
+        self.dataset = Dataset(data, spec, runner, design.variables, self._constants)
         needed = list(design.features)
         if spec.interval == "prediction":
             needed += design.variables_of(design.weights)
@@ -83,9 +81,8 @@ class Predictor:
             raise UsageError(f"The model also needs --set for {listed(unset, 30)}.")
         targets = self._target_variables()
         self._measures = bool(targets)
-        self._variables = as_spelt_in(self.table, needed + targets, self._passes, self._constants)
+        read_as_saved(self.dataset, needed + targets, self._constants)
         self._optional = [variable.name for variable in targets if variable not in needed]
-        note_spellings(self.table, self._variables, self.notes)
         self._kept, self.input_names = self._kept_columns()
         self.output_names = self._output_names()
 
@@ -93,13 +90,10 @@ class Predictor:
         self, render: Callable[[Predicted], Rendered], as_lines: bool = False
     ) -> Iterator[Rendered]:
         """Each block, rendered on the pool. `notes` is complete once they have all been taken."""
-        request = Request(
-            self._variables, self._kept, as_lines, True, self._constants, self._optional
-        )
-        self.table.read_only_once()
+        passing = {"kept": self._kept, "as_lines": as_lines, "lenient": self._optional}
         total = None
         function = partial(self._predict, render)
-        for rendered, counts in self._passes.stream(self.table, request, function, "Predicting"):
+        for rendered, counts in self.dataset.records(function, "Predicting", **passing):
             total = merged([total, counts])
             yield rendered
         if total:
@@ -128,16 +122,13 @@ class Predictor:
         """Those of the target, if the data has them to measure the predictions by."""
         variables = self.model.design.variables_of(self.model.design.target)
         for variable in variables:
-            if self._only_constants or len(self.table.columns.matches(variable.name)) != 1:
-                return []
-            kind = self.table.profile(variable.name).kind
-            if not variable.has_levels and kind != variable.kind:
+            if self._only_constants or len(self.dataset.names.matches(variable.name)) != 1:
                 return []
         return variables
 
     def _kept_columns(self) -> tuple[list[str], list[str]]:
         """The columns to pass through, and their headings."""
-        source, columns = self.table.head_sources[0], self.table.columns
+        source, columns = self.dataset.table.first, self.dataset.names
         headings = source.given_names if source.has_header else columns.names
         pairs = [] if self._only_constants else list(zip(columns.names, headings))
         for name in self._constants:
@@ -148,7 +139,7 @@ class Predictor:
                 pairs.append((name, name))
         keep = self.spec.keep
         if keep is not None:
-            available = ColumnNames([name for name, _ in pairs], self.table.name)
+            available = ColumnNames([name for name, _ in pairs], self.dataset.name)
             pairs = [
                 pairs[available.position(name)] for name in (() if keep == ("none",) else keep)
             ]
@@ -171,24 +162,28 @@ class Predictor:
         return unique
 
     def _predict(
-        self, render: Callable[[Predicted], Rendered], frame: Frame
+        self, render: Callable[[Predicted], Rendered], parsed: Parsed
     ) -> tuple[Rendered, _Counts]:
-        model = self.model
-        scored = score_frame(model, frame, self._variables, bool(self.spec.interval))
+        model, frame, is_totals = self.model, parsed.frame, parsed.is_totals
+        assert is_totals is not None
+        scored = score_frame(model, frame, self.dataset.rule.variables, bool(self.spec.interval))
         remarks, predictions = scored.remarks, scored.predictions
-        if frame.is_totals:
-            remarks = [Remark("totals rows", np.arange(len(frame)), ["a totals row"], 0, True)]
-            predictions[:] = np.nan
+        predictions[is_totals] = np.nan
         numbers = [predictions]
         if self.spec.interval:
             margins = self._margins(scored, remarks)
             numbers += [predictions - margins, predictions + margins]
         if logged := logged_column(model.design.target):
             numbers += [INVERSE_LOGS[logged[0]](values) for values in numbers]
+        if is_totals.any():
+            remarks = [remark.without(is_totals) for remark in remarks]
+            remarks.append(
+                Remark("totals rows", np.flatnonzero(is_totals), ["a totals row"], 0, True)
+            )
         codes, texts = _notes_by_row(remarks, len(frame))
         empty = np.isnan(predictions)
-        if self.spec.strict and empty.any() and not frame.is_totals:
-            row = int(empty.argmax())
+        if self.spec.strict and (empty & ~is_totals).any():
+            row = int((empty & ~is_totals).argmax())
             raise DataError(
                 f"{frame.place(row)}: no prediction ({texts[codes[row]]}), under --strict."
             )
@@ -197,9 +192,8 @@ class Predictor:
             int(np.count_nonzero(empty)),
             _rows_by_kind(remarks, len(frame)),
             Errors.of(model, scored)[0] if self._measures else None,
-            ReadingLog.of(frame),
         )
-        return render(Predicted(frame.text, numbers, codes, texts)), counts
+        return render(Predicted(parsed.passed, numbers, codes, texts)), counts
 
     def _margins(self, scored: Scored, remarks: list[Remark]) -> Floats:
         variances, expression = scored.variances, self.model.design.weights
@@ -217,10 +211,10 @@ class Predictor:
         return self._quantile * np.sqrt(variances)
 
     def _summarise(self, counts: _Counts) -> None:
-        counts.reading.add_to(self.notes, self.table)
+        self.notes.extend(self.dataset.notes)
         kinds = {
             blocks: listed(
-                f"{kind} ({n:,})" for (kind, b), n in counts.remarks.items() if b == blocks
+                f"{kind} ({n:,})" for (kind, b), n in counts.remarks.items() if n and b == blocks
             )
             for blocks in (True, False)
         }

@@ -25,6 +25,11 @@ class Remark:
     choices: Ints | int = 0
     blocks: bool = False  # the rows get no prediction
 
+    def without(self, unwanted: Mask) -> "Remark":
+        kept = ~unwanted[self.rows]
+        choices = self.choices if isinstance(self.choices, int) else self.choices[kept]
+        return replace(self, rows=self.rows[kept], choices=choices)
+
 
 @dataclass(frozen=True)
 class Scored:

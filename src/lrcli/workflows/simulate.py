@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lrcli.core.arrays import Floats
+from lrcli.data.runner import Progress, no_progress, ordered_map
 from lrcli.design.arithmetic import cell_values, evaluate
 from lrcli.design.frame import Frame
 from lrcli.errors import DataError, UsageError
@@ -14,7 +15,6 @@ from lrcli.io.csv_writer import csv_line, csv_rows, number_cells
 from lrcli.spec.commands import SimulateSpec
 from lrcli.spec.groups import Sampling
 from lrcli.text import visible
-from lrcli.workflows.passes import Progress, no_progress, ordered_map
 
 _BLOCK_CELLS = 1 << 17
 _MIDPOINTS = 1000

@@ -1,7 +1,6 @@
 """Cutting a stream of bytes into blocks of whole records."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import IO
 
 import numpy as np
@@ -9,23 +8,16 @@ import numpy as np
 from lrcli import limits
 from lrcli.core.arrays import Ints, Mask
 from lrcli.errors import DataError
+from lrcli.io.source import Block
 from lrcli.io.text.records import Dialect
 
 Bytes = bytes | bytearray
 _QUOTE = ord('"')
 
 
-@dataclass(frozen=True)
-class Block:
-    data: Bytes
-    first_line: int
-    lines: int
-    is_totals: bool = False
-
-    @staticmethod
-    def of(data: Bytes, first_line: int, is_totals: bool = False) -> "Block":
-        unfinished = bool(data) and not data.endswith((b"\n", b"\r"))
-        return Block(data, first_line, count_line_ends(data) + unfinished, is_totals)
+def block_of(data: Bytes, first_line: int, file_name: str) -> Block:
+    unfinished = bool(data) and not data.endswith((b"\n", b"\r"))
+    return Block(data, first_line, count_line_ends(data) + unfinished, len(data), file_name)
 
 
 def line_ends(codes: Ints) -> Mask:
@@ -53,7 +45,8 @@ def open_quote(data: Bytes, end: int, dialect: Dialect) -> int | None:
     An odd run of quotes at the start of a field flips the state. One anywhere else leaves it
     closed, whether it ends a field or is a stray inch mark. So looking back is short.
     """
-    starts = b"\r\n" + dialect.delimiter.encode()
+    starts = b"\r\n" + (b" \t" if dialect.aligned else dialect.delimiter.encode())
+    skips_spaces = dialect.padded and not dialect.aligned
     latest, inside = None, False
     while (last := data.rfind(b'"', 0, end)) >= 0:
         end = last
@@ -62,7 +55,7 @@ def open_quote(data: Bytes, end: int, dialect: Dialect) -> int | None:
         if (last - end) % 2:
             continue
         before = end
-        while dialect.padded and before and data[before - 1] == ord(" ") not in starts:
+        while skips_spaces and before and data[before - 1] == ord(" "):
             before -= 1
         if before and data[before - 1] not in starts:
             break
@@ -94,7 +87,7 @@ def cut_blocks(
         rest = data[end:]
         del data[end:]
         if data:
-            block = Block.of(data, first_line)
+            block = block_of(data, first_line, source)
             first_line += block.lines
             yield block
         if not count:

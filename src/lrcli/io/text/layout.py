@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from lrcli.errors import DataError
+from lrcli.io.cells.forms import PLACEHOLDER
 from lrcli.io.cells.numbers import MISSING_MARKS
 from lrcli.io.text.records import Dialect, Record, records
 from lrcli.spec.groups import Reading
@@ -16,10 +17,11 @@ from lrcli.text import quoted
 _RECORDS_EXAMINED = 150
 _STARTS_LIKE_A_NUMBER = re.compile(r"[-+−(]*(?:[A-Z]{0,2}\$|[€£¥₹])? ?[-+]?[.,]?\d")
 _NUMBER_PARTS = re.compile(r"(?<=\d)[eET](?=[-+]?\d)|[-+−()\d.,:/' $€£¥₹%]")
-_UNIT = re.compile(
-    r"(?:[\[(].*[\])]|[^\d\s]{1,12}(?:-?\d)?(?: ?[^\d\s]{1,8}(?:-?\d)?){0,2}|1/\w+)?"
+_BARE_NUMBER = re.compile(r" *[-+]?[\d.,]*\d(?:[eE][-+]?\d+)? *")
+_ALIGNED_NUMBERS = re.compile(
+    r" *[-+.\deE?]+(?: +[-+.\deE?]+)* {2,}[-+.\deE?]+(?: +[-+.\deE?]+)* *"
 )
-_TEXT_COLUMN_UNIT = re.compile(r"(?i)[\[(].*[\])]|-*|units?:?|text|date|[ymdh:/. -]{6,}")
+_MOST_HEADINGS = 5  # under the names
 _SEPARATOR_NAMES = {";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
 
 
@@ -30,6 +32,7 @@ class Layout:
     has_header: bool
     fields: int  # in each row, counting the empty ones after trailing separators
     lines_before: int  # above the first row of data
+    headings: tuple[tuple[str, ...], ...]  # the cells of those lines
     notes: tuple[str, ...]
 
 
@@ -57,7 +60,7 @@ def find_layout(lines: list[str], reading: Reading, source: str) -> Layout:
         raise DataError(
             f"{source} is empty" + (" after --skip-rows." if reading.skip_rows else ".")
         )
-    return guess.layout()
+    return guess.layout(source)
 
 
 class _Guess:
@@ -96,7 +99,14 @@ class _Guess:
     @property
     def explains_top(self) -> bool:
         """Whether it makes a table, with no row of names that misfits it."""
-        return self.is_table and (self.header is None or self._fits(self.header))
+        fits = self.is_table and (self.header is None or self._fits(self.header))
+        return fits and not self._leaves_columns_joined
+
+    @property
+    def _leaves_columns_joined(self) -> bool:
+        """Whether its cells are themselves numbers aligned by spaces."""
+        joined = [any(map(_ALIGNED_NUMBERS.fullmatch, cells)) for cells in self.body]
+        return self.dialect.delimiter == "\t" and bool(joined) and all(joined)
 
     def merit(self) -> tuple[object, ...]:
         covered = sum(len(row.cells) == self.fields for row in self.plain)
@@ -133,7 +143,7 @@ class _Guess:
         values, words = self._values_and_words(row)
         return (
             len(row.cells) == self.fields
-            and not row.text.startswith("# ")
+            and not row.is_comment(self.fields, self.dialect)
             and not words
             and 2 * values >= len(self.shapes) > 0
         )
@@ -199,18 +209,36 @@ class _Guess:
         are_years = len(run) >= len(cells) - 1 and min(run) >= 1800 and max(run) <= 2100
         return are_years and not all(re.fullmatch(r"\d{4}", cell) for cell in below)
 
-    def _is_units(self, row: Record) -> bool:
-        if re.fullmatch(r"[-=|:+\s,;]*--[-=|:+\s,;]*", row.text):  # a rule under the header
+    def _is_heading(self, row: Record) -> bool:
+        """Whether a row under the names is more of them: units, tickers, questions or a rule."""
+        if re.fullmatch(r"[-=|:+\s,;]*--[-=|:+\s,;]*", row.text):
             return True
         values, words = self._values_and_words(row)
         cells = [unicodedata.normalize("NFKC", cell).strip() for cell in row.cells]
-        patterns = [_UNIT if at in self.shapes else _TEXT_COLUMN_UNIT for at in range(len(cells))]
-        fits = all(
-            p.fullmatch(c) or _TEXT_COLUMN_UNIT.fullmatch(c) for p, c in zip(patterns, cells)
+        if values or not words or len(self.shapes) < 2 or row.is_remark:
+            return False
+        in_numbers = [cell for at, cell in enumerate(cells) if at in self.shapes and cell]
+        if all(re.fullmatch(PLACEHOLDER, cell) for cell in in_numbers):
+            return False
+        # A cell that stands lower down too is a value.
+        lower = [other.cells for other in self.rows if other.start > row.start + _MOST_HEADINGS]
+        own = [(at, cell) for at, cell in enumerate(row.cells) if not self._is_gap(cell)]
+        is_repeat = row.cells in lower and bool(self.header and self.header.cells in lower)
+        return is_repeat or not any(
+            other[at : at + 1] == [cell] for at, cell in own for other in (*lower, *self.body)
         )
-        return fits and not values and words > 0 and len(self.shapes) > 1
 
-    def layout(self) -> Layout:
+    def _refuse_numbers_above(self, top: int, source: str) -> None:
+        for row in self.rows:
+            cells = [cell for cell in row.cells if not self._is_gap(cell)]
+            if row.start < top and len(cells) > 1 and all(map(_BARE_NUMBER.fullmatch, cells)):
+                raise DataError(
+                    f"{source}, line {row.start + 1}: a row of numbers stands above the table, and "
+                    f"does not fit it: {quoted(row.text.strip())}. Fix the row, or give "
+                    f"--skip-rows {top}."
+                )
+
+    def layout(self, source: str) -> Layout:
         header, notes = self.header, []
         if self.dialect.delimiter in _SEPARATOR_NAMES and not self.reading.delimiter:
             notes.append(f"Fields are separated by {_SEPARATOR_NAMES[self.dialect.delimiter]}.")
@@ -224,16 +252,25 @@ class _Guess:
                     "No header found, so the columns are V1, V2, ... (--header forces one)."
                 )
         else:
-            top = header.start
-            end = top + max(len(re.findall(r"\r\n|\r|\n", header.text)), 1)
+            top, end = header.start, header.end
             names = [cell.strip() for cell in header.cells]
             if self._lacks_counter_name(header):
                 names.insert(0, "")
             fields = self.fields if self._fits(header) else len(names)
-            below = next((row for row in self.rows if row.start >= end), None)
-            if below and self._is_units(below):
-                end = below.start + 1
-                notes.append(f"Skipped line {end}, a row of units: {quoted(below.text.strip())}.")
+            below = [row for row in self.rows if row.start >= end][:_MOST_HEADINGS]
+            for at, row in enumerate(below):
+                # As pandas writes the name of its index under several rows of names.
+                if row.is_lone and len(row.cells) > 1 and _shape(row.cells[0]) is None:
+                    if not at and names[0]:
+                        break
+                    names[0], end = row.cells[0].strip(), row.end
+                    break
+                if not self._is_heading(row):
+                    break
+                end = row.end
+                shown = quoted(row.text.strip())
+                notes.append(f"Skipped line {row.start + 1}, a row of units or labels: {shown}.")
+        self._refuse_numbers_above(top, source)
         names = names[:fields]
         filled = [row.cells for row in self.rows if row.start >= end]
         while len(names) > 1 and not names[-1] and not any(_has(r, len(names) - 1) for r in filled):
@@ -241,7 +278,9 @@ class _Guess:
         if top > self.start:
             lines = f"line {top}" if top == self.start + 1 else f"lines {self.start + 1} to {top}"
             notes.append(f"Skipped {lines}, above the table (--skip-rows sets this).")
-        return Layout(self.dialect, tuple(names), header is not None, fields, end, tuple(notes))
+        headings = tuple(tuple(row.cells) for row in self.rows if row.start < end)
+        has_header = header is not None
+        return Layout(self.dialect, tuple(names), has_header, fields, end, headings, tuple(notes))
 
 
 def _shape(cell: str) -> str | None:
@@ -251,7 +290,7 @@ def _shape(cell: str) -> str | None:
 
 
 def _names_in(row: Record) -> int:
-    return sum(bool(cell.strip()) and _shape(cell) != "" for cell in row.cells)
+    return len({cell for cell in row.cells if cell.strip() and _shape(cell) != ""})
 
 
 def _has(cells: list[str], position: int) -> bool:
@@ -262,4 +301,7 @@ def _uncommented(row: Record, dialect: Dialect) -> Record | None:
     """A header written as a comment, as NumPy's savetxt does. A bare # is itself a name."""
     if not row.is_remark or (row.cells[0] == "#" and not dialect.aligned):
         return row if row.is_remark else None
+    # Among names with spaces, a # is a word of the first: "# of rooms".
+    if not dialect.aligned and any(" " in cell.removeprefix("#").strip() for cell in row.cells):
+        return row
     return row._replace(cells=next(records([row.text[1:]], dialect)).cells)

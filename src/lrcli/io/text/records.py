@@ -29,6 +29,14 @@ class Record(NamedTuple):
     text: str
 
     @property
+    def end(self) -> int:
+        return self.start + max(len(split_lines(self.text)), 1)
+
+    @property
+    def is_lone(self) -> bool:
+        return bool(self.cells[0].strip()) and not "".join(self.cells[1:]).strip()
+
+    @property
     def is_blank(self) -> bool:
         return not "".join(self.cells).strip(" \t\xa0\x1a")
 
@@ -36,6 +44,15 @@ class Record(NamedTuple):
     def is_remark(self) -> bool:
         """A comment, or the fence of a pasted code block."""
         return self.text.startswith(("#", "```"))
+
+    def is_comment(self, fields: int, dialect: Dialect) -> bool:
+        """A full row is data, even if its first cell starts with #."""
+        if not self.is_remark:
+            return False
+        if self.text.startswith("```") or (dialect.aligned and self.cells[0] == "#"):
+            return True
+        is_full = len(self.cells) >= fields and "".join(self.cells[1:]).strip()
+        return not is_full and (self.text.startswith("# ") or len(self.cells) < fields)
 
 
 def split_lines(text: str) -> list[str]:
@@ -47,7 +64,7 @@ def records(lines: list[str], dialect: Dialect, start: int = 0) -> Iterator[Reco
     at = start
     while at < len(lines):
         first, line = at, lines[at]
-        if line.startswith("# ") or '"' not in line:
+        if '"' not in line or (line.startswith("# ") and line.count('"') % 2):
             cells = _unquoted_cells(line.rstrip("\r\n"), dialect)
             at += 1
         else:
@@ -78,6 +95,6 @@ def _unquoted_cells(line: str, dialect: Dialect) -> list[str]:
 
 def _reader(lines: Iterator[str], dialect: Dialect, strict: bool) -> Any:
     if dialect.aligned:
-        lines = (line.strip() + "\n" for line in lines)
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     skips = dialect.padded or dialect.aligned
     return csv.reader(lines, delimiter=dialect.delimiter, skipinitialspace=skips, strict=strict)

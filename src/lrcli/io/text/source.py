@@ -1,114 +1,108 @@
 """A delimited text file, or a pipe, as a Source."""
 
 import codecs
-import io
 import itertools
-import os
-from collections.abc import Iterator, Mapping
-from typing import IO
-
-import pyarrow as pa
+import re
+from collections.abc import Iterator, Mapping, Sequence
 
 from lrcli import limits
 from lrcli.errors import DataError
-from lrcli.io.source import Part, Source, Split
+from lrcli.io.cells.numbers import MISSING_MARKS
+from lrcli.io.files import File
+from lrcli.io.source import Block, Part, Source, Split, Want
 from lrcli.io.streams import ByteSource, limited
 from lrcli.io.text import blocks
-from lrcli.io.text.blocks import Block
 from lrcli.io.text.layout import find_layout
 from lrcli.io.text.records import split_lines
 from lrcli.io.text.splitting import Splitter, decoded
-from lrcli.io.text.totals import with_totals_apart
 from lrcli.spec.groups import Reading
 
-BLOCK_BYTES = 2 << 20
-# Wide rows get larger heads and blocks, since much of the work is once per column.
-_WANTED_ROWS = 1000
-_LARGEST_BLOCK = 4 << 20
-_MARKS_BYTES = 1 << 18  # searched for missing marks
+_TOP_BYTES = 1 << 16
+_TOP_LINES = 300
+_LARGEST_TOP = 1 << 20
+_WIDE_ROW_BYTES = 3000  # such rows get larger blocks, since much of the work is once per column
+_CONTROLS = re.compile(rb"[\x00-\x08\x0e-\x19]")
 
 
 class TextSource(Source):
-    def __init__(self, stream: ByteSource, reading: Reading, head_bytes: int) -> None:
-        self.stream, self.reading, self.name = stream, reading, stream.name
-        head = self._read_head(head_bytes)
-        whole = head if self.is_all_head else head[: blocks.line_start(head, len(head) - 1)]
+    def __init__(self, stream: ByteSource, reading: Reading) -> None:
+        self.stream, self.reading, self.name = stream, reading, stream.file.name
+        self.is_reopenable = stream.spool is None
+        top, is_all = self._read_top()
+        _refuse_binary(top, stream)
+        whole = top if is_all else top[: blocks.line_start(top, len(top) - 1)]
         lines = split_lines(decoded(whole, self.name, 1).removeprefix("\ufeff"))
-        if "\0" in "".join(lines[:1]):
-            raise DataError(
-                f"{self.name} is not UTF-8 text. If it is UTF-16, give --encoding utf-16."
-            )
         self.layout = layout = find_layout(lines, reading, self.name)
         self.given_names, self.has_header = list(layout.names), layout.has_header
-        self.notes = layout.notes
-        self.points_may_group = layout.dialect.delimiter == ";"
+        self.headings, self.notes = layout.headings, layout.notes
+        self.delimiter = layout.dialect.delimiter
         above = "".join(lines[: layout.lines_before]).encode()
-        self._data_start = len(above) + 3 * head.startswith(codecs.BOM_UTF8)
+        self._above = top[: len(above) + 3 * top.startswith(codecs.BOM_UTF8)]
         quote = blocks.open_quote(above, len(above), layout.dialect)
-        if quote is not None and layout.has_header and self._data_start == len(whole):
+        if quote is not None and layout.has_header and len(self._above) == len(whole):
             raise blocks.unclosed_quote(self.name, 1 + blocks.count_line_ends(above[:quote]))
-        body = head[self._data_start :]
-        rows = body if self.is_all_head else body[: blocks.records_end(body, layout.dialect)]
-        row_bytes = len(whole) // max(len(lines), 1)
-        self._block_bytes = min(max(BLOCK_BYTES, _WANTED_ROWS * row_bytes), _LARGEST_BLOCK)
-        self.head_blocks = []
-        self.head_blocks = list(self._cut(io.BytesIO(rows), len(rows) + 1, 0, self.is_all_head))
+        self._first_row = self._outline(top[len(self._above) :])
+        self._is_wide = len(whole) > _WIDE_ROW_BYTES * len(lines)
+        self._missing_marks = [mark for mark in MISSING_MARKS if mark.encode() in top]
 
-    def _read_head(self, size: int) -> bytes:
-        wanted_rows = _WANTED_ROWS // 2 if size >= 1 << 20 else 20
-        head, lines = b"", -self.reading.skip_rows
+    def _read_top(self) -> tuple[bytes, bool]:
+        """Enough to find the layout by, and whether that is all."""
+        top, lines = b"", -self.reading.skip_rows
         with self.stream.open() as (stream, _):
             while True:
-                more = stream.read(max(size, len(head) // 2))
-                self.is_all_head = len(more) < max(size, len(head) // 2)
-                head += more
+                more = stream.read(size := max(_TOP_BYTES, len(top) // 2))
+                top += more
                 lines += blocks.count_line_ends(more)
-                if len(head) - (start := blocks.line_start(head, len(head))) > limits.LINE_BYTES:
-                    raise blocks.line_too_long(self.name, 1 + blocks.count_line_ends(head[:start]))
-                if self.is_all_head or lines >= (wanted_rows if len(head) < _LARGEST_BLOCK else 3):
-                    return head
+                if len(top) - (start := blocks.line_start(top, len(top))) > limits.LINE_BYTES:
+                    raise blocks.line_too_long(self.name, 1 + blocks.count_line_ends(top[:start]))
+                if len(more) < size or lines >= (_TOP_LINES if len(top) < _LARGEST_TOP else 3):
+                    return top, len(more) < size
 
-    def _cut(
-        self, stream: IO[bytes], size: int, lines_before: int, ends_file: bool
-    ) -> Iterator[Block]:
-        dialect, first_line = self.layout.dialect, self.layout.lines_before + lines_before + 1
-        cut = blocks.cut_blocks(stream, size, first_line, dialect, self.name)
-        finds_totals = ends_file and not self.reading.keep_totals
-        return with_totals_apart(cut, dialect, self._head) if finds_totals else cut
-
-    @property
-    def _head(self) -> blocks.Bytes:
-        return self.head_blocks[0].data if self.head_blocks else b""
-
-    def blocks(self, positions: list[int], part: Part | None = None) -> Iterator[Block]:
-        size = self._block_bytes
-        with self.stream.open(part.start if part else self._data_start) as (stream, share_read):
-            if part:
-                ends_file = part.end == os.path.getsize(self.stream.path)
-                share = limited(stream, part.end - part.start)
-                yield from self._cut(share, size, part.lines_before, ends_file)
-                return
-            for block in self._cut(stream, size, 0, ends_file=True):
+    def blocks(self, positions: list[int], size: int, part: Part | None = None) -> Iterator[Block]:
+        first_line = self.layout.lines_before + (part.lines_before if part else 0) + 1
+        size *= 2 if self._is_wide else 1
+        with self.stream.open(part.start if part else len(self._above)) as (stream, share_read):
+            share = limited(stream, part.end - part.start) if part else stream
+            for block in blocks.cut_blocks(share, size, first_line, self.layout.dialect, self.name):
                 self.share_read = share_read()
                 yield block
 
-    def splitter(self, types: Mapping[int, pa.DataType], keeps_empty_records: bool) -> Split:
-        # Arrow takes one decimal mark, so columns with another, or in doubt, stay text.
-        numeric = [at for at, kind in types.items() if kind == pa.float64()]
-        unsure = None if self.points_may_group else "."
-        marks = {at: self.decimal_marks[at] or unsure for at in numeric}
-        mark = "," if 2 * list(marks.values()).count(",") > len(marks) else "."
-        types = {**types, **{at: pa.string() for at in numeric if marks[at] != mark}}
-        na = self.reading.na
-        return Splitter(
-            self.layout, self.name, types, mark, na, keeps_empty_records, self._head[:_MARKS_BYTES]
-        ).split
+    def splitter(self, wants: Mapping[int, Want], keeps_empty_records: bool) -> Split:
+        marks = self._missing_marks
+        return Splitter(self.layout, wants, marks, self.reading.na, keeps_empty_records).split
+
+    def _outline(self, rows: bytes) -> tuple[int, bool]:
+        """The separators in the first row, and whether it has a number, as no row of units has."""
+        row = re.match(rb"[^\r\n]*", rows)[0]  # type: ignore[index]
+        mark = self.delimiter.encode()
+        has_number = any(cell.strip(b' "-$')[:1].isdigit() for cell in row.split(mark))
+        return re.sub(rb'"[^"]*"', b"", row).count(mark), has_number
+
+    def block_like_own(self, file: File, positions: list[int]) -> Block | None:
+        if file.suffix != self.stream.file.suffix or not self.is_reopenable:
+            return None
+        with ByteSource(file, self.reading.encoding).open() as (stream, _):
+            data = stream.read(most := 20 * (file.size or 0) + 1)
+        rows = data[len(self._above) :]
+        is_alike = data.startswith(self._above) and self._outline(rows) == self._first_row
+        if (
+            not is_alike
+            or len(data) == most
+            or rows.count(b'"') % 2
+            or rows.startswith(codecs.BOM_UTF8)
+        ):
+            return None
+        rows += b"" if rows.endswith(b"\n") else b"\n"
+        return blocks.block_of(rows, self.layout.lines_before + 1, file.name)
+
+    def joined(self, blocks: Sequence[Block]) -> bytes:
+        return b"".join(block.data for block in blocks)
 
     def parts(self, size: int) -> list[Part | None]:
         if not self.stream.is_seekable:
             return [None]
-        total = os.path.getsize(self.stream.path)
-        edges = [self._data_start]
+        total = self.stream.file.size or 0
+        edges = [len(self._above)]
         with self.stream.open() as (stream, _):
             while edges[-1] + size * 3 // 2 < total:
                 stream.seek(edges[-1] + size)
@@ -122,10 +116,32 @@ class TextSource(Source):
         """A part with an odd number of quotes may end inside a field."""
         lines = quotes = 0
         last = b"\n"
-        with self.stream.open(part.start if part else self._data_start) as (stream, _):
+        with self.stream.open(part.start if part else len(self._above)) as (stream, _):
             share = limited(stream, part.end - part.start) if part else stream
-            while data := share.read(BLOCK_BYTES):
+            while data := share.read(_LARGEST_TOP):
                 lines += blocks.count_line_ends(data) - (last + data[:1] == b"\r\n")
                 quotes += data.count(b'"') if b'"' in data else 0
                 last = data[-1:]
         return lines + (last not in b"\r\n"), quotes % 2 == 1
+
+
+def _refuse_binary(top: bytes, stream: ByteSource) -> None:
+    """Text in another encoding gets --encoding as its advice, and so nothing else must."""
+    start, name = top[:200], stream.file.name
+    if not _CONTROLS.search(start.splitlines()[0] if start else b"") and b"\0" not in start:
+        return
+    unpadded = start.replace(b"\0", b"")
+    has_mark = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if has_mark or (len(unpadded) <= 0.6 * len(start) and not _CONTROLS.search(unpadded)):
+        raise DataError(f"{name} is not UTF-8 text. If it is UTF-16, give --encoding utf-16.")
+    if len(_CONTROLS.findall(start)) < 3:  # a stray byte, which will be named with its line
+        return
+    if stream.file.size is None:
+        raise DataError(
+            f"{name} is not text. Unpack it first, as in 'gzip -dc FILE | lrcli ...', or give the "
+            "file by its name."
+        )
+    raise DataError(
+        f"{name} is not text. Give it the extension of its format, such as .gz, .zip, .xlsx or "
+        ".parquet, or save the table as CSV."
+    )

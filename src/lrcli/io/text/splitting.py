@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -14,12 +15,15 @@ from lrcli.core.arrays import Ints
 from lrcli.errors import DataError
 from lrcli.io import arrow
 from lrcli.io.cells.numbers import MISSING_MARKS
-from lrcli.io.source import Cells
-from lrcli.io.text.blocks import Block, Bytes, count_line_ends, unclosed_quote
+from lrcli.io.source import TEXT, Block, Cells, Want
+from lrcli.io.text.blocks import Bytes, count_line_ends, unclosed_quote
 from lrcli.io.text.irregularities import blank_lines, plain_form, record_starts
 from lrcli.io.text.layout import Layout
 from lrcli.io.text.records import Dialect, Record, records, split_lines, swallows_rows
 from lrcli.text import counted, quoted
+
+_NO_MARK = "\x01"  # so that Arrow refuses every number with a point
+_OTHER_SEPARATORS = re.compile(r"[;\t|]|\d,\d.*\d,\d")
 
 
 def decoded(data: Bytes, source: str, first_line: int) -> str:
@@ -39,70 +43,67 @@ class Splitter:
     def __init__(
         self,
         layout: Layout,
-        source: str,
-        types: Mapping[int, pa.DataType],
-        decimal: str,
-        na: tuple[str, ...],
+        wants: Mapping[int, Want],
+        usual_marks: Sequence[str],
+        na: Sequence[str],
         keeps_empty_records: bool,
-        head: Bytes,
     ) -> None:
-        self.layout, self.source, self.keeps_empty_records = layout, source, keeps_empty_records
-        self.positions = list(types)
+        self.layout, self.keeps_empty_records = layout, keeps_empty_records
+        self.positions = list(wants)
         self._spare = range(len(layout.names), layout.fields)
         # Something must be read for the rows to be counted.
-        types = {**(types or {0: pa.string()}), **dict.fromkeys(self._spare, pa.string())}
-        as_text = {at: pa.string() if kind == pa.float64() else kind for at, kind in types.items()}
+        wants = {**(wants or {0: TEXT}), **dict.fromkeys(self._spare, TEXT)}
+        numeric = {at: want.mark for at, want in wants.items() if want.type == pa.float64()}
+        # Arrow takes one decimal mark, so columns with another stay text.
+        decimal = max((".", ",", None), key=list(numeric.values()).count)
+        as_text = {at: pa.string() if at in numeric else want.type for at, want in wants.items()}
+        types = as_text | {at: pa.float64() for at, mark in numeric.items() if mark == decimal}
 
         def conversion(kinds: Mapping[int, pa.DataType], marks: Sequence[str]) -> object:
             return pyarrow.csv.ConvertOptions(
                 column_types={str(at): kind for at, kind in kinds.items()},
                 include_columns=[str(at) for at in kinds],
                 null_values=[*marks, *na],
-                decimal_point=decimal,
+                decimal_point=decimal or _NO_MARK,
                 check_utf8=False,
             )
 
         # Tried in turn. Arrow indexes the marks anew for each column of each block, so the first
-        # has only those that the head shows.
+        # has only those that the top of the file shows.
         self._conversions = [conversion(as_text, ())]
-        if types != as_text:
-            seen = [mark for mark in MISSING_MARKS if mark.encode() in head]
-            self._conversions[:0] = [conversion(types, marks) for marks in (seen, MISSING_MARKS)]
+        if numeric:
+            self._conversions[:0] = [conversion(types, m) for m in (usual_marks, MISSING_MARKS)]
         self._names = [str(at) for at in range(layout.fields)]
 
-    def split(self, block: Block, as_text: bool = False) -> Cells:
+    def split(self, block: Block) -> Cells:
         if not block.data.isascii():
-            decoded(block.data, self.source, block.first_line)
-        conversions = self._conversions[-1:] if as_text else self._conversions
-        regular = None if block.is_totals else self._split_regular(block, conversions)
-        if regular:
+            decoded(block.data, block.file_name, block.first_line)
+        if (regular := self._split_regular(block)) is not None:
             return regular
         data, lines, skipped = self._rewritten(block)
-        table = self._parse(data, "\t", conversions) if len(lines) else None
+        table = self._parse(data, "\t") if len(lines) else None
         if table is None:
             assert not len(lines), "a rewritten block always parses"
             return Cells({at: arrow.from_strings([]) for at in self.positions}, lines, skipped)
         return Cells(dict(zip(self.positions, table.columns)), lines, skipped)
 
-    def _parse(
-        self, data: Bytes, delimiter: str, conversions: list[object]
-    ) -> pa.RecordBatch | None:
+    def _parse(self, data: Bytes, delimiter: str) -> pa.RecordBatch | None:
         reading = pyarrow.csv.ReadOptions(
             use_threads=False, block_size=len(data) + 1, column_names=self._names
         )
         parsing = pyarrow.csv.ParseOptions(
             delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False
         )
-        for conversion in conversions:
+        for conversion in self._conversions:
             with suppress(pa.ArrowInvalid):
                 table = pyarrow.csv.read_csv(pa.py_buffer(data), reading, parsing, conversion)
                 return table.combine_chunks().to_batches()[0]
         return None
 
-    def _split_regular(self, block: Block, conversions: list[object]) -> Cells | None:
+    def _split_regular(self, block: Block) -> Cells | None:
         """None unless each record is a full row or a blank one, so that lines can be counted."""
         data, dialect = plain_form(block.data, self.layout.dialect), self.layout.dialect
-        table = None if data is None else self._parse(data, dialect.delimiter, conversions)
+        table = None if data is None else self._parse(data, dialect.delimiter)
         if data is None or table is None:
             return None
         columns = table.columns
@@ -137,27 +138,42 @@ class Splitter:
             cells = record.cells
             if record.is_blank and not (self.keeps_empty_records and len(cells) >= width):
                 skipped["blank line"] += 1
-            elif record.text.startswith(("# ", "```")) or (record.is_remark and len(cells) < width):
+            elif record.is_comment(width, layout.dialect):
                 skipped["comment line"] += 1
             else:
-                if not (record.is_blank or block.is_totals):
-                    self._check(record, line)
+                if not record.is_blank:
+                    self._check(record, block.file_name, line)
                 writer.writerow(cells[:width] + [""] * (layout.fields - min(len(cells), width)))
                 lines.append(line)
         return text.getvalue().encode(), np.array(lines, dtype=int), skipped
 
-    def _check(self, record: Record, line: int) -> None:
+    def _check(self, record: Record, file_name: str, line: int) -> None:
+        """Refuse a record that is not a row. Notes and titles pass, as rows of one cell."""
         layout, cells = self.layout, record.cells
         if '"' in record.text and swallows_rows(record, layout.dialect):
-            raise unclosed_quote(self.source, line)
+            raise unclosed_quote(file_name, line)
         width = len(layout.names)
         if len(cells) in (width, layout.fields) and not "".join(cells[width:]).strip():
             return
+        if _is_prose(cells) or tuple(cells) in layout.headings:
+            return
         count = len(cells) - (layout.fields - width if len(cells) > layout.fields else 0)
+        advice = "Fix the row, or check --delimiter and --skip-rows."
+        if not any(re.search(r"\d", cell) for cell in cells):
+            advice = "If a second table starts here, save it as a file of its own. " + advice
         raise DataError(
-            f"{self.source}, line {line}: {counted(count, 'field')} where the table has {width}: "
-            f"{quoted(record.text.strip())}. Fix the row, or check --delimiter and --skip-rows."
+            f"{file_name}, line {line}: {counted(count, 'field')} where the table has {width}: "
+            f"{quoted(record.text.strip())}. {advice}"
         )
+
+
+def _is_prose(cells: Sequence[str]) -> bool:
+    """Words alone on their line, or a total with its empty cells left off."""
+    first = cells[0].strip()
+    if "".join(cells[1:]).strip():
+        return first.rstrip(":").lower() == "total"
+    letters, digits = sum(map(str.isalpha, first)), sum(map(str.isdigit, first))
+    return letters > digits and not (digits and _OTHER_SEPARATORS.search(first))
 
 
 def _may_have_empty_cell(column: arrow.Array) -> bool:

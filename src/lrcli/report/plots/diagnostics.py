@@ -106,7 +106,7 @@ def _draw_cooks_distance(canvas: Canvas, axes: Axes, influence: Influence, point
         worst = int(distances.argmax())
         canvas.footnote(
             f"The largest Cook's distance (ringed) is {distances[worst]:.2g}, at "
-            f"{points.frame.line_word} {points.frame.lines[worst]}."
+            f"{points.frame.short_place(worst)}."
         )
         ring = {"s": 110, "facecolors": "none", "edgecolors": COLOURS[1], "zorder": 6}
         axes.scatter(leverages[worst], standardised[worst], **ring)

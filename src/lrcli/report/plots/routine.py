@@ -1,30 +1,21 @@
 """fit --plots: every figure that suits the fit."""
 
 import os
-from contextlib import closing
 
 from lrcli.errors import DataError
 from lrcli.io.output import check_outputs, write_bytes
-from lrcli.report.messages import progress_bar
 from lrcli.report.plots.canvas import styled
 from lrcli.report.plots.kinds import KINDS, routine_kinds
 from lrcli.spec.commands import FitSpec, PlotSpec
-from lrcli.workflows.cluster import open_passes
 from lrcli.workflows.fitting.results import FitResult
-from lrcli.workflows.plot_data import Subject, sample_points
+from lrcli.workflows.plot_data import Subject
 
 
 def write_routine_plots(result: FitResult, spec: FitSpec, folder: str) -> None:
     model, settings = result.model, PlotSpec(level=spec.level)
     paths = {name: os.path.join(folder, f"{name}.png") for name in routine_kinds(model)}
-    with (
-        styled(),
-        progress_bar(spec.quiet) as progress,
-        closing(open_passes(spec, progress)) as passes,
-    ):
-        subject = Subject(
-            "model", model, sample_points([model], result.table, passes, spec.seed)[0]
-        )
+    with styled():
+        subject = Subject("model", model, result.points)
         images = {
             path: KINDS[name].draw([subject], settings).image(path) for name, path in paths.items()
         }

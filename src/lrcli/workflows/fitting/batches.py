@@ -6,22 +6,18 @@ from functools import partial
 import numpy as np
 
 from lrcli.core.arrays import Floats
+from lrcli.data.rows import Rows
 from lrcli.design.arithmetic import evaluate
 from lrcli.design.design import Design
-from lrcli.design.frame import Frame
 from lrcli.model import Landscape
 from lrcli.workflows.fitting.choosing import Contender
 from lrcli.workflows.fitting.trained import Trained
-from lrcli.workflows.preparing.training import Training
 
 _SHUFFLE_CELLS = 4_000_000
 
 
-def _scaled_rows(
-    training: Training, design: Design, to_working: Floats, mean_weight: float, block: Frame
-) -> Floats:
+def _scaled_rows(design: Design, to_working: Floats, mean_weight: float, rows: Rows) -> Floats:
     """(n, p + 1): the scaled columns, then the target."""
-    rows = training.rows(block)
     if not len(rows.frame):
         return np.empty((0, to_working.shape[1] + 1))
     columns = design.encoder.encode(rows.frame).combined(design.positions, to_working)
@@ -33,14 +29,14 @@ def mini_batches(
     contender: Contender, landscape: Landscape, trained: Trained, size: int
 ) -> Iterator[tuple[Floats, Floats]]:
     """Endless shuffled batches. A table too large for the buffer is shuffled a buffer at a time."""
-    problem, training = contender.problem, trained.training
-    arguments = (training, contender.design, landscape.to_working, problem.weight / problem.rows)
+    problem = contender.problem
+    arguments = (contender.design, landscape.to_working, problem.weight / problem.rows)
     capacity = max(_SHUFFLE_CELLS // (problem.size + 1) // size, 1) * size
 
     def buffers() -> Iterator[Floats]:
         held: list[Floats] = []
         function = partial(_scaled_rows, *arguments)
-        for rows in trained.passes.stream(trained.table, training.request, function, "Descending"):
+        for rows in trained.dataset.stream(function, "Descending"):
             held.append(rows)
             while sum(map(len, held)) >= capacity:
                 whole = np.concatenate(held)

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from lrcli.io.table import Table
 from lrcli.model import Model
 from lrcli.notes import Notes
+from lrcli.workflows.plot_data import Points
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,22 @@ class Candidate:
 
 
 @dataclass(frozen=True)
+class LeftOut:
+    """What the user did not ask to lose, beside the dropped rows."""
+
+    totals_rows: int
+    columns: list[str]
+    terms: list[str]
+
+
+@dataclass(frozen=True)
 class FitResult:
     model: Model
     test: TestResult | None
     candidates: list[Candidate]
     notes: Notes
     target_guess: str | None
-    table: Table
+    left_out: LeftOut
+    data_name: str
+    data_paths: list[str]
+    points: Points | None  # to draw, if plots were asked for

@@ -11,17 +11,18 @@ from lrcli.core.arrays import Ints
 from lrcli.core.matrix import Key
 from lrcli.core.problem import Problem
 from lrcli.core.summary import Summary
+from lrcli.data.dataset import Dataset
+from lrcli.data.rows import Rows
+from lrcli.data.runner import merged
+from lrcli.data.splits import Folds
+from lrcli.data.tally import Tally
 from lrcli.design.arithmetic import LARGEST
 from lrcli.design.design import Design
 from lrcli.design.encoder import Encoder
-from lrcli.design.frame import Frame, Sample
+from lrcli.design.frame import Sample
 from lrcli.errors import DataError
 from lrcli.formula.terms import category_columns
-from lrcli.io.table import Table
 from lrcli.text import visible
-from lrcli.workflows.passes import Passes, merged
-from lrcli.workflows.preparing.tally import Tally
-from lrcli.workflows.preparing.training import Rows, Training
 
 SHOWN_ROWS = 10
 _SMALLEST_SPREAD = 1 / LARGEST
@@ -90,11 +91,11 @@ class Summarised:
 
 
 def _fold_rows(
-    training: Training, encoder: Encoder, raw: Encoder | None, block: Rows, part: slice
+    rule: Folds, encoder: Encoder, raw: Encoder | None, block: Rows, part: slice
 ) -> Folded:
     rows = block.take(part)
-    folds = training.folds.of(rows.frame, rows.numbers)
-    sizes = np.bincount(folds, minlength=training.folds.count)
+    folds = rule.of(rows.frame, rows.numbers)
+    sizes = np.bincount(folds, minlength=rule.count)
     ordered = block.take(part.start + np.argsort(folds, kind="stable")) if len(sizes) > 1 else rows
     matrix = encoder.encode(ordered.frame)
     if ordered.weights is not None:
@@ -117,21 +118,16 @@ def _fold_rows(
 
 
 def _summarise_block(
-    training: Training, encoder: Encoder, raw: Encoder | None, categories: list[str], block: Frame
+    folds: Folds, encoder: Encoder, raw: Encoder | None, categories: list[str], rows: Rows
 ) -> Summarised:
-    rows = training.rows(block)
-    tally = Tally.of(block, rows, categories)
+    tally = Tally.of(rows, categories)
     parts = rows.frame.slices(encoder.width(rows.frame))
-    return Summarised(
-        tally, merged(_fold_rows(training, encoder, raw, rows, part) for part in parts)
-    )
+    return Summarised(tally, merged(_fold_rows(folds, encoder, raw, rows, part) for part in parts))
 
 
 def summarise(
-    training: Training,
+    dataset: Dataset,
     designs: Sequence[Design],
-    table: Table,
-    passes: Passes,
     precise: bool,
     with_extremes: bool,
 ) -> Summarised:
@@ -141,10 +137,10 @@ def summarise(
     encoder = Encoder(terms, centres, (designs[0].target, designs[0].target_centre), precise)
     raw = Encoder(terms, {}) if with_extremes else None
     categories = category_columns(term.factors for term in terms)
-    function = partial(_summarise_block, training, encoder, raw, categories)
-    found = passes.reduce(table, training.request, function, "Refining" if precise else "Fitting")
+    function = partial(_summarise_block, dataset.rule.folds, encoder, raw, categories)
+    found = dataset.reduce(function, "Refining" if precise else "Fitting")
     if found is None:
-        raise DataError(f"{table.name} has no rows of data.")
+        raise DataError(f"{dataset.name} has no rows of data.")
     return found
 
 

@@ -1,31 +1,33 @@
 """The test figures of a fit: on held-out rows, on another file, or from cross-validation."""
 
+import shlex
 from collections import Counter
-from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from datetime import date, timedelta
 from functools import partial
 
 import numpy as np
 
 from lrcli.core.arrays import Floats
 from lrcli.core.inference import r_squared
+from lrcli.data.dataset import Dataset
+from lrcli.data.new_data import read_as_saved
+from lrcli.data.rows import Rows
+from lrcli.data.splits import Holdout
 from lrcli.design.arithmetic import evaluate
 from lrcli.design.design import Design
-from lrcli.design.frame import Frame, Sample, Variable
+from lrcli.design.frame import Frame, Sample, Variable, line_of
 from lrcli.errors import DataError
-from lrcli.io.reader import Request
+from lrcli.io.cells import dates
 from lrcli.model import Descent, Model
 from lrcli.notes import Notes
-from lrcli.text import counted, listed
+from lrcli.text import counted, listed, quoted
 from lrcli.workflows.fitting.choosing import Contender, score
 from lrcli.workflows.fitting.descend import rerun_on_fold
 from lrcli.workflows.fitting.results import TestPrediction, TestResult
 from lrcli.workflows.fitting.summarise import SHOWN_ROWS
 from lrcli.workflows.fitting.trained import Trained
 from lrcli.workflows.fitting.validation import k_fold
-from lrcli.workflows.preparing.new_data import as_spelt_in, open_for
-from lrcli.workflows.preparing.splits import Holdout
 from lrcli.workflows.scoring import Errors, score_frame
 
 _SHOWN_FEATURES = 4
@@ -66,14 +68,14 @@ def _cell(variable: Variable, frame: Frame, row: int) -> float | str | None:
         levels = frame.categories[variable.name]
         return levels.spellings[levels.codes[row]] if levels.codes[row] >= 0 else None
     value = float(frame.number(variable.name)[row])
-    return str(date(1970, 1, 1) + timedelta(value // 1)) if variable.kind == "date" else value
+    return dates.written(value) if variable.kind == "date" else value
 
 
 def _listed_predictions(design: Design, frame: Frame, predicted: Floats) -> list[TestPrediction]:
     actual = evaluate(design.target, frame)
     return [
         TestPrediction(
-            int(frame.lines[row]),
+            int(line_of(frame.places[row])),
             float(actual[row]),
             float(predicted[row]),
             {v.name: _cell(v, frame, row) for v in design.features[:_SHOWN_FEATURES]},
@@ -88,7 +90,7 @@ def _cross_validated(chosen: Contender, trained: Trained, notes: Notes) -> TestR
         return None
     if found.unpredictable:
         notes.add(f"Leave-one-out skipped {counted(found.unpredictable, 'row')} of leverage 1.")
-    folds = f"{len(folded.folds)}-fold {trained.training.folds.description}"
+    folds = f"{len(folded.folds)}-fold {trained.dataset.rule.folds.description}"
     return TestResult(
         "leave-one-out cross-validation" if trained.spec.cv == "loo" else folds,
         float(np.sqrt(found.mse)),
@@ -113,13 +115,9 @@ class _Tested:
         )
 
 
-def _test_block(
-    model: Model, variables: Sequence[Variable], holdout: Holdout | None, frame: Frame
-) -> _Tested:
-    ranks = holdout.ranks(frame.row_numbers) if holdout else frame.row_numbers
-    if holdout:
-        frame, ranks = frame.where(ranks < holdout.size), ranks[ranks < holdout.size]
-    scored = score_frame(model, frame, variables, with_variances=False)
+def _test_block(model: Model, holdout: Holdout | None, rows: Rows) -> _Tested:
+    frame, ranks = rows.frame, holdout.ranks(rows.numbers) if holdout else rows.numbers
+    scored = score_frame(model, frame, model.design.variables, with_variances=False)
     expression = model.design.weights
     errors, counts = Errors.of(
         model, scored, evaluate(expression, scored.frame) if expression else None
@@ -131,24 +129,52 @@ def _test_block(
     return _Tested(errors, first, len(frame), obstacles)
 
 
+def _tested(model: Model, dataset: Dataset) -> _Tested | None:
+    rule = dataset.rule
+    return dataset.reduce(partial(_test_block, model, rule.holdout), "Testing", rule.held_out)
+
+
+def _tested_on_file(model: Model, path: str, trained: Trained, notes: Notes) -> _Tested | None:
+    design = model.design
+    with closing(
+        Dataset([path], trained.spec, trained.dataset.runner, design.variables)
+    ) as dataset:
+        for variable in design.variables_of(design.target):
+            if variable.name not in dataset.names:
+                raise DataError(
+                    f"{dataset.name} has no column {quoted(variable.name)}, the target. To predict "
+                    "its rows, save the model with -o model.json in place of --test, and "
+                    f"run: lrcli predict model.json {shlex.quote(path)}"
+                )
+        read_as_saved(dataset, design.variables)
+        found = dataset.settled(partial(_tested, model, dataset))
+    notes.extend(dataset.notes, f"In {dataset.name}: ")
+    return found
+
+
 def _held_out(model: Model, trained: Trained, notes: Notes) -> tuple[TestResult, int]:
     """The figures on rows that the fit never saw, and how many of those rows counted."""
-    spec, table, holdout = trained.spec, trained.table, trained.training.holdout
-    variables: Sequence[Variable] = model.design.variables
-    if spec.test:
-        table = open_for(model, [spec.test], spec)
-        variables = as_spelt_in(table, variables, trained.passes)
-    function = partial(_test_block, model, variables, holdout)
-    found = trained.passes.reduce(table, Request(variables), function, "Testing")
+    spec, holdout = trained.spec, trained.dataset.rule.holdout
+    found = (
+        _tested_on_file(model, spec.test, trained, notes)
+        if spec.test
+        else _tested(model, trained.dataset)
+    )
     reasons = listed(found.obstacles) if found else ""
     if found is None or not found.errors.rows:
         raise DataError(f"None of the test rows can be scored: {reasons or 'there are none'}.")
     if lost := found.offered - found.errors.rows:
-        notes.add(f"Left {counted(lost, 'test row')} out of the test figures: {reasons}.")
+        notes.warn(f"Left {counted(lost, 'test row')} out of the test figures: {reasons}.")
     frame = found.first.frame
     predicted = model.design.working_rows(frame) @ model.working
     which = "last" if holdout and holdout.takes_last else "random"
-    method = f"{which} {100 * spec.test_size:.4g}% held out" if spec.test_size else table.name
+    method = (
+        f"{which} {100 * spec.test_size:.4g}% held out"
+        if spec.test_size
+        else "stdin"
+        if spec.test == "-"
+        else str(spec.test)
+    )
     predictions = _listed_predictions(model.design, frame, predicted)
     return TestResult(
         method, found.errors.rmse, found.errors.r_squared, predictions

@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 
-from lrcli.io.table import Table
+from lrcli.data.dataset import Dataset
 from lrcli.spec.commands import FitSpec
 from lrcli.workflows.fitting.summarise import Folded
-from lrcli.workflows.passes import Passes
-from lrcli.workflows.preparing.training import Training
 from lrcli.workflows.solve import Solver
 
 
@@ -15,9 +13,7 @@ class Trained:
     """Everything that the passes over the training rows have established."""
 
     spec: FitSpec
-    table: Table
-    passes: Passes
-    training: Training
+    dataset: Dataset
     folded: Folded
     log_weights: float
 
@@ -27,5 +23,5 @@ class Trained:
 
     @property
     def can_validate(self) -> bool:
-        count, folded = self.training.folds.count, self.folded
+        count, folded = self.dataset.rule.folds.count, self.folded
         return len(folded.folds) > 1 and folded.sizes.sum() >= count

@@ -8,7 +8,9 @@ import numpy as np
 from lrcli.core.arrays import Floats
 from lrcli.core.inference import row_norms, wald_f
 from lrcli.core.sandwich import ClusterMeat, SerialMeat, left_out_residuals, square_root, usual_lags
-from lrcli.design.frame import Frame
+from lrcli.data.rows import Rows
+from lrcli.data.runner import merged
+from lrcli.data.splits import cluster_ids
 from lrcli.errors import DataError
 from lrcli.model import Uncertainty
 from lrcli.notes import Notes
@@ -16,9 +18,6 @@ from lrcli.text import counted, quoted
 from lrcli.workflows.fitting.choosing import Contender
 from lrcli.workflows.fitting.trained import Trained
 from lrcli.workflows.fitting.validation import Smoother
-from lrcli.workflows.passes import merged
-from lrcli.workflows.preparing.splits import cluster_ids
-from lrcli.workflows.preparing.training import Rows, Training
 
 _FEW_CLUSTERS = 20
 
@@ -42,16 +41,13 @@ class _Scores:
 
 @dataclass(frozen=True)
 class _Sandwich:
-    training: Training
     smoother: Smoother
     kind: str
     lags: int
     cluster: str | None
 
-    def of_block(self, block: Frame) -> _Scores | None:
-        rows = self.training.rows(block)
-        parts = rows.frame.slices(2 * len(self.smoother.working))
-        return merged(self._of_rows(rows.take(part)) for part in parts)
+    def of_block(self, rows: Rows) -> _Scores | None:
+        return merged(map(self._of_rows, rows.slices(2 * len(self.smoother.working))))
 
     def _of_rows(self, rows: Rows) -> _Scores:
         scores, residuals = self.smoother.whitened(rows)
@@ -89,9 +85,8 @@ def infer(
     lags = usual_lags(rows) if trained.spec.lags is None else trained.spec.lags
     lags = lags if kind == "hac" else 0
     smoother = Smoother(chosen.design, problem.exact.working, solution.whitener)
-    sandwich = _Sandwich(trained.training, smoother, kind, lags, cluster)
-    request = trained.training.request
-    scores = trained.passes.reduce(trained.table, request, sandwich.of_block, "Robust errors")
+    sandwich = _Sandwich(smoother, kind, lags, cluster)
+    scores = trained.dataset.reduce(sandwich.of_block, "Robust errors")
     assert scores is not None
     correction, description = rows / df if kind == "hc1" else 1.0, kind.upper()
     if kind == "hac":

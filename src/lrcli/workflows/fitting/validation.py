@@ -10,12 +10,11 @@ from lrcli.core.arrays import Floats, Mask
 from lrcli.core.penalties import Penalty
 from lrcli.core.problem import Problem
 from lrcli.core.sandwich import left_out_residuals
+from lrcli.data.rows import Rows
+from lrcli.data.runner import Sums, merged, ordered_map
 from lrcli.design.arithmetic import evaluate
 from lrcli.design.design import Design
-from lrcli.design.frame import Frame
 from lrcli.workflows.fitting.trained import Trained
-from lrcli.workflows.passes import Sums, merged, ordered_map
-from lrcli.workflows.preparing.training import Rows, Training
 from lrcli.workflows.solve import Solver
 
 _THREADED_TERMS = range(100, 1500)
@@ -36,7 +35,7 @@ def k_fold(trained: Trained, design: Design, whole: Problem, fitter: Fitter) -> 
     """None for a candidate that some fold cannot fit."""
     folded = trained.folded
     folds, first = folded.folds, folded.first_rows
-    first_folds = trained.training.folds.of(first.frame, first.ranks.astype(int))
+    first_folds = trained.dataset.rule.folds.of(first.frame, first.ranks.astype(int))
     first_rows = design.working_rows(first.frame)
     rounded = not whole.least_squares.is_worth_precision
 
@@ -120,20 +119,18 @@ def _left_out_sums(smoothers: Sequence[Smoother], rows: Rows) -> Sums:
     return Sums(np.array(sums))
 
 
-def _left_out_block(training: Training, smoothers: Sequence[Smoother], block: Frame) -> Sums | None:
-    rows = training.rows(block)
-    parts = rows.frame.slices(2 * max(len(smoother.working) for smoother in smoothers))
-    return merged(_left_out_sums(smoothers, rows.take(part)) for part in parts)
+def _left_out_block(smoothers: Sequence[Smoother], rows: Rows) -> Sums | None:
+    parts = rows.slices(2 * max(len(smoother.working) for smoother in smoothers))
+    return merged(_left_out_sums(smoothers, part) for part in parts)
 
 
 def leave_one_out(trained: Trained, smoothers: Sequence[Smoother]) -> list[Score | None]:
-    folded, training = trained.folded, trained.training
-    function = partial(_left_out_block, training, smoothers)
-    found = trained.passes.reduce(trained.table, training.request, function, "Leaving one out")
+    folded, rule = trained.folded, trained.dataset.rule
+    found = trained.dataset.reduce(partial(_left_out_block, smoothers), "Leaving one out")
     assert found is not None
     frame, rows = folded.first_rows.frame, int(folded.sizes.sum())
-    weights = None if training.weights is None else evaluate(training.weights, frame)
-    first = Rows(frame, frame.lines, weights)
+    weights = None if rule.weights is None else evaluate(rule.weights, frame)
+    first = Rows(frame, frame.places, weights)
     scores: list[Score | None] = []
     for smoother, (count, weight, squares, fourths) in zip(smoothers, found.values):
         if 2 * count <= rows or not np.isfinite(fourths):

@@ -4,6 +4,9 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
+from lrcli import limits
+from lrcli.data.dataset import Dataset
+from lrcli.data.rows import RowRule
 from lrcli.design.bases import SETTINGS
 from lrcli.design.frame import Variable
 from lrcli.design.levels import level_key
@@ -21,16 +24,10 @@ from lrcli.formula.terms import (
     distinct,
     number_columns,
 )
-from lrcli.io.cells.profile import counts_rows
-from lrcli.io.table import Table
 from lrcli.notes import Notes
 from lrcli.spec.groups import Modelling
-from lrcli.text import listed, quoted, visible
-from lrcli.workflows.passes import Passes
+from lrcli.text import flag_value, listed, quoted, visible
 from lrcli.workflows.preparing.basis_flags import expanded
-from lrcli.workflows.preparing.column_types import look_ahead, note_spellings, numeric_variable
-
-_COUNTER_NAMES = re.compile(r"(?i)|id|index|rownames|row_?(id|number)?|unnamed: 0")
 
 
 @dataclass(frozen=True)
@@ -41,7 +38,8 @@ class Blueprint:
     cluster: str | None
     intercept: bool
     candidates: dict[str, list[Product]]  # by label
-    variables: tuple[Variable, ...]
+    rule: RowRule
+    left_out: tuple[str, ...]  # columns that the default features pass over
 
     @property
     def products(self) -> list[Product]:
@@ -49,9 +47,10 @@ class Blueprint:
 
 
 class Drafter:
-    def __init__(self, spec: Modelling, table: Table, passes: Passes, notes: Notes) -> None:
-        self.spec, self.table, self.passes, self.notes = spec, table, passes, notes
-        self.columns = columns = table.columns
+    def __init__(self, spec: Modelling, dataset: Dataset, notes: Notes) -> None:
+        self.spec, self.dataset, self.notes = spec, dataset, notes
+        self.columns = columns = dataset.names
+        self.read = dataset.columns
         self.categorical = {columns.resolve(name) for name in spec.categorical}
         self.ordinal = {columns.resolve(name): levels for name, levels in spec.ordinal}
         self.excluded = {
@@ -62,13 +61,15 @@ class Drafter:
         self.left_out: dict[str, str] = {}
 
     def draft(self, weights: str | None = None, cluster: str | None = None) -> Blueprint:
-        spec, table = self.spec, self.table
-        if table.is_all_head and not any(len(source.head[0]) for source in table.head_sources):
-            raise DataError(f"{table.name} has no rows of data.")
+        spec = self.spec
+        if self.dataset.is_empty:
+            raise DataError(f"{self.dataset.name} has no rows of data.")
         weights = None if weights is None else spelled(parse_expression(weights, self.columns))
         cluster = cluster and self.columns.resolve(cluster)
         taken = {*columns_in(weights), *([cluster] if cluster else [])}
         target, guess = self._target(taken)
+        if not columns_in(target):
+            raise UsageError(f"The target {visible(target)} uses no column. Name one to predict.")
         if guess:
             self.notes.warn(guess)
         taken.update(columns_in(target))
@@ -79,15 +80,17 @@ class Drafter:
         numbers = columns_in(target, weights) + number_columns(products)
         categories = category_columns(products)
         if cluster and cluster not in numbers + categories:
-            (numbers if self._holds_short_numbers(cluster) else categories).append(cluster)
+            # Numbers are faster to group by than text.
+            is_number = cluster not in self.categorical and self.read.is_short_number(cluster)
+            (numbers if is_number else categories).append(cluster)
         variables = [self._numeric(name) for name in dict.fromkeys(numbers)]
-        variables += [Variable(name, "category") for name in dict.fromkeys(categories)]
+        variables += [self._category(name) for name in dict.fromkeys(categories)]
         variables.sort(key=lambda variable: self.columns.position(variable.name))
         if spec.missing == "impute":
             variables = [replace(v, imputed=v.name not in taken) for v in variables]
-        self._note_left_out({variable.name for variable in variables})
-        note_spellings(table, variables, self.notes)
-        return Blueprint(target, guess, weights, cluster, intercept, candidates, tuple(variables))
+        left_out = self._note_left_out({variable.name for variable in variables})
+        rule = RowRule(tuple(variables), weights, frozenset(taken), spec.missing == "error")
+        return Blueprint(target, guess, weights, cluster, intercept, candidates, rule, left_out)
 
     def _target(self, taken: set[str]) -> tuple[str, str | None]:
         spec, columns = self.spec, self.columns
@@ -106,12 +109,12 @@ class Drafter:
             ("first numeric column", columns.names),
         ):
             for name in names:
-                is_free = name not in unavailable and not self._is_counter(name)
-                if is_free and self.table.profile(name).kind == "number":
+                is_free = name not in unavailable and not self.read.is_counter(name)
+                if is_free and self.read.profile(name).kind == "number":
                     guess = f"Target: {visible(name)}, guessed as the {reason}; -y picks another."
                     return backticked(name), guess
         raise DataError(
-            f"{self.table.name} has no numeric column to predict among "
+            f"{self.dataset.name} has no numeric column to predict among "
             f"{listed(columns.names, 12)}. Name the target with -y, or check --delimiter."
         )
 
@@ -129,39 +132,30 @@ class Drafter:
                     products += parse_terms(item, vocabulary)[0]
         check_term_count(len(products), "This model", "Name fewer features with -x.")
         products = [p for p in products if self.excluded.isdisjoint(_columns_of(p))]
-        look_ahead(self.table, [*taken, *number_columns(products)], self.passes)
         typed = distinct(tuple(dict.fromkeys(map(self._typed, product))) for product in products)
         return typed, intercept and not spec.no_intercept
 
     def _default_features(self, taken: set[str]) -> list[str]:
         names = [name for name in self.columns.names if name not in taken | self.excluded]
-        check_term_count(len(names), self.table.name, "Name the features with -x.")
-        look_ahead(self.table, names, self.passes)
+        check_term_count(len(names), self.dataset.name, "Name the features with -x.")
         for name in names:
-            profile = self.table.profile(name)
+            profile = self.read.profile(name)
             if name in self.categorical or name in self.ordinal:
                 continue
             if profile.kind == "empty":
                 self.left_out[name] = "Left out as empty"
-            elif self._is_counter(name):
+            elif self.read.is_counter(name):
                 self.left_out[name] = "Left out as a row counter (-x keeps it)"
-            elif profile.is_label:
+            elif profile.kind == "nested":
+                self.left_out[name] = "Left out as lists or records"
+            elif self.read.is_label(name):
+                is_past_limit = len(self.read.evidence(name).words) > limits.LEVELS
                 self.left_out[name] = (
-                    "Left out as labels, mostly distinct (--categorical keeps them)"
+                    f"Left out as labels, past the limit of {limits.LEVELS:,} levels"
+                    if is_past_limit
+                    else "Left out as labels, mostly distinct (--categorical keeps them)"
                 )
         return [name for name in names if name not in self.left_out]
-
-    def _is_counter(self, name: str) -> bool:
-        source, at = self.table.head_sources[0], self.columns.position(name)
-        given = source.given_names[at]
-        if not source.has_header or not _COUNTER_NAMES.fullmatch(given):
-            return False
-        return counts_rows(source.head[at], must_rise=given.lower() in ("index", "row"))
-
-    def _holds_short_numbers(self, name: str) -> bool:
-        """Numbers are faster to group by than text, but past 15 digits they would run together."""
-        is_number = self.table.profile(name).kind == "number" and name not in self.categorical
-        return is_number and max(map(len, self.table.head(name).to_pylist())) < 15
 
     def _typed(self, factor: Factor) -> Factor:
         """A bare column of text is a category."""
@@ -170,8 +164,19 @@ class Drafter:
         name = column_of(factor.expression)
         if name is None or name in self.ordinal:
             return factor
-        is_text = name in self.categorical or self.table.profile(name).kind in ("text", "codes")
+        is_text = name in self.categorical or self.read.profile(name).kind in ("text", "codes")
         return Category(name) if is_text else factor
+
+    def _category(self, name: str) -> Variable:
+        self._refuse_nested(name)
+        return Variable(name, "category", levels=self.read.level_order(name))
+
+    def _refuse_nested(self, name: str) -> None:
+        if self.read.profile(name).kind == "nested":
+            raise DataError(
+                f"{self.dataset.name}: column {quoted(name)} holds lists or records. Save its "
+                "parts as columns of their own."
+            )
 
     def _numeric(self, name: str) -> Variable:
         if name in self.ordinal:
@@ -179,23 +184,27 @@ class Drafter:
             if len(set(map(level_key, levels))) < max(len(levels), 2):
                 raise UsageError(f"--ordinal {visible(name)} needs two or more different levels.")
             return Variable(name, "ordinal", levels=levels)
-        profile = self.table.profile(name)
+        profile = self.read.profile(name)
         if profile.kind == "empty":
-            raise DataError(f"{self.table.name}: column {quoted(name)} has no values.")
-        if profile.kind == "text":
+            raise DataError(f"{self.dataset.name}: column {quoted(name)} has no values.")
+        self._refuse_nested(name)
+        if profile.kind == "text" and not profile.is_boolean:
             raise DataError(
-                f"{self.table.name}: column {quoted(name)} holds text, such as "
+                f"{self.dataset.name}: column {quoted(name)} holds text, such as "
                 f"{quoted(profile.example)}, where numbers are needed. To code its levels 0, 1, 2, "
-                f"give --ordinal {visible(name)}=A,B,C."
+                f"give --ordinal {flag_value(name)}=A,B,C."
             )
-        return numeric_variable(self.table, name)
+        if profile.kind == "date":
+            return Variable(name, "date", date_format=profile.date_format)
+        return Variable(name, "number", profile.unit)
 
-    def _note_left_out(self, used: set[str]) -> None:
+    def _note_left_out(self, used: set[str]) -> tuple[str, ...]:
         groups = defaultdict(list)
         for name, reason in self.left_out.items():
             if name not in used:
                 groups[reason].append(name)
         self.notes.add(*(f"{reason}: {listed(names)}." for reason, names in groups.items()))
+        return tuple(name for name in self.left_out if name not in used)
 
 
 def _columns_of(product: Product) -> list[str]:

@@ -2,24 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from lrcli.core.problem import Problem
+from lrcli.data.dataset import Dataset
+from lrcli.data.tally import Tally
 from lrcli.design.arithmetic import evaluate
 from lrcli.design.design import Design
 from lrcli.design.frame import Frame
-from lrcli.design.levels import is_numeral, level_key, spellings_by_level
+from lrcli.design.levels import level_key, spellings_by_level
 from lrcli.errors import DataError
 from lrcli.formula.expression import column_of, columns_in
-from lrcli.io import arrow
-from lrcli.io.table import Table
-from lrcli.io.text.totals import TOTAL_LABEL
 from lrcli.notes import Notes
 from lrcli.spec.groups import Modelling
-from lrcli.text import counted, listed, quoted, visible
-from lrcli.workflows.preparing.tally import Tally
+from lrcli.text import counted, listed, visible
+from lrcli.workflows.preparing.blueprint import Blueprint
 
 _MISSING_WORDS = ("na", "n/a", "nan", "null", "none", "?", "#n/a")
 _DEPENDENCIES_SPELT_OUT = 8
@@ -30,27 +29,41 @@ def _by_column(counts: Counter[str]) -> str:
     return listed((f"{name} ({count:,})" for name, count in (+counts).most_common()), 15)
 
 
-def account_for_input(tally: Tally, table: Table, spec: Modelling, notes: Notes) -> None:
+def account_for_input(
+    tally: Tally, dataset: Dataset, blueprint: Blueprint, spec: Modelling, notes: Notes
+) -> None:
     """Everything that a pass over the rows shows to be worth a note, or a refusal."""
-    _account_for_rows(tally, table, spec, notes)
-    _refuse_late_numbers(tally, table, spec.categorical)
-    _account_for_levels(tally, notes)
-    _note_subtotals(table, notes)
+    notes.extend(dataset.notes)
+    _account_for_rows(tally, dataset, spec, notes)
+    levels = dict(tally.levels)
+    if blueprint.cluster and blueprint.cluster not in tally.positions:
+        levels.setdefault(
+            blueprint.cluster, Counter(dataset.columns.evidence(blueprint.cluster).words)
+        )
+    _account_for_levels(levels, notes)
 
 
-def _account_for_rows(tally: Tally, table: Table, spec: Modelling, notes: Notes) -> None:
+def _account_for_rows(tally: Tally, dataset: Dataset, spec: Modelling, notes: Notes) -> None:
     """Note the rows that were lost or filled in, and refuse to lose most of them."""
-    tally.reading.add_to(notes, table)
-    fates, columns = tally.fates, _by_column(tally.dropped_for)
-    offered, lost = fates["read"] - fates["held out"], fates["missing"]
-    if 2 * lost > offered and spec.missing == "drop":
+    fates, essential = tally.fates, dataset.rule.essential
+    in_features = Counter(
+        {name: n for name, n in tally.dropped_for.items() if name not in essential}
+    )
+    # Nothing could save a row that lacks its target, so it counts on neither side.
+    offered = fates["read"] - fates["held out"] - fates["unfillable"]
+    lost, fillable = fates["missing"], fates["missing"] - fates["unfillable"]
+    if 2 * fillable > offered:
         raise DataError(
-            f"{lost:,} of {offered:,} rows have missing values, in {columns}. Fill the gaps with "
-            "--missing impute, or leave those columns out with --exclude."
+            f"{fillable:,} of {offered:,} rows have missing values, in {_by_column(in_features)}. "
+            "Fill the gaps with --missing impute, or leave those columns out with --exclude."
         )
     if lost:
-        fix = " (--missing impute keeps them)" if spec.missing == "drop" else ""
-        notes.add(f"Dropped {counted(lost, 'row')} with missing values{fix}: {columns}.")
+        kept = "them" if fillable == lost else f"{fillable:,}"
+        fix = f" (--missing impute keeps {kept})" if fillable else ""
+        notes.warn(
+            f"Dropped {counted(lost, 'row')} with missing values{fix}: "
+            f"{_by_column(tally.dropped_for)}."
+        )
     if fates["weightless"]:
         notes.add(f"Dropped {counted(fates['weightless'], 'row')} of weight 0.")
     if tally.imputed_in:
@@ -59,12 +72,14 @@ def _account_for_rows(tally: Tally, table: Table, spec: Modelling, notes: Notes)
             f"{_by_column(tally.imputed_in)}."
         )
     if not fates["used"]:
-        raise DataError(f"{table.name} has no usable rows. {' '.join(notes.messages[-1:])}".strip())
+        raise DataError(
+            f"{dataset.name} has no usable rows. {' '.join(notes.messages[-1:])}".strip()
+        )
 
 
-def _account_for_levels(tally: Tally, notes: Notes) -> None:
+def _account_for_levels(counts_by_column: Mapping[str, Counter[str]], notes: Notes) -> None:
     merged, suspicious, alike = [], [], []
-    for name, counts in tally.levels.items():
+    for name, counts in counts_by_column.items():
         levels = spellings_by_level(counts)
         keys = set(map(level_key, levels))
         merged += [f"{name} ({'/'.join(forms)})" for forms in levels.values() if len(forms) > 1]
@@ -76,33 +91,6 @@ def _account_for_levels(tally: Tally, notes: Notes) -> None:
         notes.add(f"Kept as levels (--na makes them missing): {listed(suspicious, 12)}.")
     if alike:
         notes.warn(f"Kept apart from a level that differs only in punctuation: {listed(alike, 8)}.")
-
-
-def _note_subtotals(table: Table, notes: Notes) -> None:
-    """Only closing totals are set apart. Labels stand on the left, in columns used or not."""
-    source = table.head_sources[0]
-    for name, cells in zip(table.columns.names[:3], source.head):
-        is_label = arrow.matching(cells, rf"\s*(?:{TOTAL_LABEL.pattern}):?\s*")
-        if is_label.any() and not table.reading.keep_totals:
-            label = quoted(cells[int(is_label.argmax())].as_py())
-            notes.warn(
-                f"Rows marked {label} in {visible(name)} are read as data. If they are subtotals, "
-                "remove them; if not, --keep-totals silences this."
-            )
-
-
-def _refuse_late_numbers(tally: Tally, table: Table, declared: Sequence[str]) -> None:
-    """A column that starts as text may be mostly numbers further down."""
-    chosen = {table.columns.resolve(name) for name in declared}
-    for name, counts in tally.levels.items():
-        profile = table.profile(name)
-        numerals = sum(count for level, count in counts.items() if is_numeral(level))
-        is_guessed = profile.kind == "text" and profile.example and name not in chosen
-        if is_guessed and not table.is_all_head and numerals > 0.6 * counts.total():
-            raise DataError(
-                f"{table.name}, column {quoted(name)} is mostly numbers, but starts with text such "
-                f"as {quoted(profile.example)}. Call that missing with --na, or give --categorical."
-            )
 
 
 def note_serial_dates(design: Design, notes: Notes) -> None:

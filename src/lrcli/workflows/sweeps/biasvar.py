@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from lrcli.data.runner import Progress, no_progress
 from lrcli.errors import DataError
 from lrcli.spec.commands import BiasvarSpec
-from lrcli.workflows.passes import Progress, no_progress
 from lrcli.workflows.sweeps.resampled import resampled
 from lrcli.workflows.sweeps.results import BiasvarResult
 from lrcli.workflows.sweeps.simulated import simulated

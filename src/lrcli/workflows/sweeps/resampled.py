@@ -1,24 +1,24 @@
 """Variance, and bias² with noise, by resampling real data."""
 
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from lrcli.core.arrays import Floats
+from lrcli.data.dataset import Dataset
+from lrcli.data.runner import Progress, Runner, merged, ordered_map
 from lrcli.design.arithmetic import evaluate_defined
 from lrcli.design.design import Design
 from lrcli.design.frame import Frame
 from lrcli.errors import DataError
 from lrcli.formula.terms import category_columns
-from lrcli.io.table import Table
 from lrcli.notes import Notes
 from lrcli.spec.commands import BiasvarSpec
-from lrcli.workflows.passes import Passes, Progress, merged, ordered_map
 from lrcli.workflows.preparing import receipt
 from lrcli.workflows.preparing.blueprint import Drafter
 from lrcli.workflows.preparing.survey import placed_inputs, survey
-from lrcli.workflows.preparing.training import Training
 from lrcli.workflows.sweeps.learners import (
     Learner,
     Spread,
@@ -31,22 +31,25 @@ from lrcli.workflows.sweeps.results import BiasvarResult, Curves, Decomposition
 
 def resampled(spec: BiasvarSpec, progress: Progress) -> BiasvarResult:
     """Bootstrap fits, each judged on the rows that it did not draw."""
-    table, passes, notes = Table(spec.data, spec), Passes(spec.threads, progress), Notes()
-    blueprint = Drafter(spec, table, passes, notes).draft()
-    products = blueprint.products
-    training = Training(blueprint.variables, refuses_gaps=spec.missing == "error")
-    inputs, categories = placed_inputs(products), category_columns(products)
-    training, sample, tally = survey(training, table, passes, spec.seed, inputs, categories)
+    with closing(Dataset(spec.data, spec, Runner(spec.threads, progress))) as dataset:
+        return dataset.settled(partial(_resampled, spec, dataset, progress))
+
+
+def _resampled(spec: BiasvarSpec, dataset: Dataset, progress: Progress) -> BiasvarResult:
+    notes = Notes()
+    blueprint = Drafter(spec, dataset, notes).draft()
+    dataset.rule, products = blueprint.rule, blueprint.products
+    sample, tally = survey(dataset, spec.seed, placed_inputs(products), category_columns(products))
     if len(sample) == tally.fates["used"]:  # in the file's order, so that the seed alone decides
-        sample = sample.take(np.argsort(sample.lines, kind="stable"))
-    receipt.account_for_input(tally, table, spec, notes)
+        sample = sample.take(np.argsort(sample.places, kind="stable"))
+    receipt.account_for_input(tally, dataset, blueprint, spec, notes)
     if len(sample) < tally.fates["used"]:
         notes.add(f"Resampled from {len(sample):,} random rows of the {tally.fates['used']:,}.")
     notes.add("On real data, bias² and noise cannot be told apart, so their sum is given.")
     actual = evaluate_defined(blueprint.target, sample)
     designs = {
         label: Design.learn(
-            blueprint.target, terms, blueprint.intercept, sample, training.variables
+            blueprint.target, terms, blueprint.intercept, sample, dataset.rule.variables
         )
         for label, terms in blueprint.candidates.items()
     }
@@ -62,7 +65,7 @@ def resampled(spec: BiasvarSpec, progress: Progress) -> BiasvarResult:
             x = np.linspace(along.low, along.high, 400)
             rows = learner.design.working_rows(Frame.of({along.name: x}, len(x)))
             curves.append(Curves(x, spread.first @ rows.T, rows @ spread.mean))
-    target, subject = learners[0].design.target_name, f"{table.name}, resampled"
+    target, subject = learners[0].design.target_name, f"{dataset.name}, resampled"
     points = (sample.number(along.name), actual) if along else None
     return BiasvarResult(
         subject,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from lrcli.core.arrays import Floats
+from lrcli.data.runner import Progress, ordered_map
 from lrcli.design.arithmetic import evaluate, evaluate_defined
 from lrcli.design.bases import SETTINGS
 from lrcli.design.design import Design
@@ -16,7 +17,6 @@ from lrcli.formula.terms import category_columns, expressions_in
 from lrcli.notes import Notes
 from lrcli.spec.commands import BiasvarSpec
 from lrcli.text import visible
-from lrcli.workflows.passes import Progress, ordered_map
 from lrcli.workflows.preparing.basis_flags import expanded
 from lrcli.workflows.preparing.survey import placed_inputs
 from lrcli.workflows.simulate import Truth

@@ -56,15 +56,10 @@ class Folds:
     dealt: tuple[int, ...] = ()  # clusters that take the folds in turn
 
     @staticmethod
-    def by_cluster(count: int, seed: int, cluster: str, head: Frame) -> "Folds":
+    def by_cluster(count: int, seed: int, cluster: str, first: "FirstClusters") -> "Folds":
         """The first clusters are dealt out in turn, so that a few still fill every fold."""
-        head = head.where(~head.gaps().get(cluster, np.zeros(len(head), bool)))
-        first = np.array(
-            list(dict.fromkeys(cluster_ids(head, cluster).tolist()))[: 10 * count], int
-        )
-        return Folds(
-            count, seed, None, cluster, tuple(first[hashed(first, seed).argsort()].tolist())
-        )
+        ids = np.array(first.ids, int)
+        return Folds(count, seed, None, cluster, tuple(ids[hashed(ids, seed).argsort()].tolist()))
 
     def of(self, frame: Frame, rows: Ints) -> Ints:
         count = self.count
@@ -73,8 +68,9 @@ class Folds:
         if self.cluster:
             clusters = cluster_ids(frame, self.cluster)
             folds = (hashed(clusters, self.seed) * count).astype(np.uint8)
-            for turn, cluster in enumerate(self.dealt):
-                folds[clusters == cluster] = turn % count
+            dealt = np.array(self.dealt, int)
+            order, is_dealt = dealt.argsort(), np.isin(clusters, dealt)
+            folds[is_dealt] = order[np.searchsorted(dealt[order], clusters[is_dealt])] % count
             return folds
         if self.contiguous_rows:
             return (rows * count // self.contiguous_rows).astype(np.uint8)
@@ -88,6 +84,23 @@ class Folds:
     def description(self) -> str:
         how = " by cluster" if self.cluster else " in row order" if self.contiguous_rows else ""
         return f"cross-validation{how}"
+
+
+@dataclass(frozen=True)
+class FirstClusters:
+    wanted: int
+    ids: list[int]
+
+    @staticmethod
+    def of(wanted: int, cluster: str, frame: Frame) -> "FirstClusters":
+        ids = cluster_ids(frame, cluster)
+        starts = np.sort(np.unique(ids, return_index=True)[1])
+        return FirstClusters(wanted, ids[starts[:wanted]].tolist())
+
+    def merge(self, later: "FirstClusters") -> "FirstClusters":
+        return FirstClusters(
+            self.wanted, list(dict.fromkeys([*self.ids, *later.ids]))[: self.wanted]
+        )
 
 
 def cluster_ids(frame: Frame, name: str) -> Ints:

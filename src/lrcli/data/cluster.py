@@ -4,43 +4,37 @@ import copy
 import logging
 import os
 import re
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from lrcli import __version__
-from lrcli.design.frame import Frame
-from lrcli.errors import DataError, UsageError
-from lrcli.io.reader import Reader, Request
+from lrcli.data.runner import Progress, Runner, Scan, merged, ready_for_blocks
+from lrcli.errors import UsageError, WorkersError
+from lrcli.io import source as sources
+from lrcli.io.files import File
 from lrcli.io.source import Part, Source
-from lrcli.io.streams import suffix_of
-from lrcli.io.table import HEAD_BYTES, Table, open_source
-from lrcli.spec.commands import FitSpec
+from lrcli.io.table import Piece, Table, open_source
 from lrcli.spec.groups import Reading
 from lrcli.text import quoted
-from lrcli.workflows.passes import (
-    Enough,
-    Merged,
-    OfBlock,
-    Passes,
-    Progress,
-    merged,
-    ready_for_blocks,
-)
 
 PART_BYTES = 64 << 20
 _CONNECT_SECONDS = 5
+_RESTART_SECONDS = 15  # for a nanny to replace the last worker
 _FAN_IN = 8
 
 
-def open_passes(spec: FitSpec, progress: Progress) -> Passes:
-    """On the cluster if the Spec names one. Dask is loaded only then."""
-    if spec.scheduler is None:
-        return Passes(spec.threads, progress)
-    return ClusterPasses(spec.scheduler, spec.threads, progress)
+def open_runner(scheduler: str | None, threads: int | None, progress: Progress) -> Runner:
+    """On a cluster if one is named. Dask is loaded only then."""
+    return (
+        Runner(threads, progress)
+        if scheduler is None
+        else ClusterRunner(scheduler, threads, progress)
+    )
 
 
 @dataclass
@@ -48,11 +42,14 @@ class _Share:
     """One task's rows. `rows` starts as the count of lines, and is corrected by reading them."""
 
     source: Source
+    file: int
     part: Part | None
     rows: int
 
 
-class ClusterPasses(Passes):
+class ClusterRunner(Runner):
+    is_local = False
+
     def __init__(self, address: str, threads: int | None, progress: Progress) -> None:
         super().__init__(threads, progress)
         if not re.fullmatch(r"(?:(?:tcp|tls)://)?[\w.:\[\]-]+:\d{1,5}", address):
@@ -66,12 +63,14 @@ class ClusterPasses(Passes):
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         self._address, self._dask = address, distributed
         self._shares: dict[Table, list[_Share]] = {}
-        with self._faults():
+        # Connecting raises whatever the transport or its settings happen to raise.
+        with self._faults(Exception):
             self._client = distributed.Client(
                 address, timeout=_CONNECT_SECONDS, set_as_default=False
             )
         try:
-            self._check_workers()
+            with self._faults():
+                self._check_workers()
         except BaseException:
             self.close()
             raise
@@ -79,61 +78,65 @@ class ClusterPasses(Passes):
     def close(self) -> None:
         self._client.close()
 
-    def reduce(
-        self,
-        table: Table,
-        request: Request,
-        function: OfBlock[Merged],
-        step: str,
-        until: Enough = None,
-    ) -> Merged | None:
-        request = replace(request, closing_totals=table.closing_totals)
+    def reduce(self, table: Table, scan: Scan) -> Any:
         with self._faults():
             if table not in self._shares:
                 self._shares[table] = self._divide(table)
             shares = self._shares[table]
             while True:
                 expected = [share.rows for share in shares]
-                rows, result = self._run(shares, request, function, step)
+                rows, result = self._run(shares, scan)
+                if scan.finish is None:
+                    return result
                 for share, count in zip(shares, rows):
                     share.rows = count
                 # Blank or multi-line records shift the later rows' numbers, and so their folds.
                 if rows[:-1] == expected[:-1]:
                     return result
 
-    def _run(self, shares: list[_Share], request: Request, function: Any, step: str) -> Any:
+    def _run(self, shares: list[_Share], scan: Scan) -> Any:
         starts = np.cumsum([0, *(share.rows for share in shares)]).tolist()
-        job = self._submit(_Job, request, function)
+        job = self._submit(copy.copy, scan)  # so that it travels once
         level = [self._submit(_read_share, job, *task) for task in zip(shares, starts)]
         if not level:
             return [], None
         while len(level) > 1:
             groups = [level[at : at + _FAN_IN] for at in range(0, len(level), _FAN_IN)]
             level = [self._submit(_merge, *group) for group in groups]
+        return self._awaited(level[0], scan.step)
+
+    def _awaited(self, future: Any, step: str) -> Any:
+        """Dask itself would wait for ever for a worker to come."""
+        last_seen = time.monotonic()
         while True:
             try:
-                return level[0].result(timeout=1)
+                return future.result(timeout=1)
             except TimeoutError:
                 self.progress(step, 0, None)
+            if self._client.nthreads():
+                last_seen = time.monotonic()
+            elif time.monotonic() - last_seen > _RESTART_SECONDS:
+                raise WorkersError(
+                    f"The scheduler at {self._address} has lost all of its workers. Check their "
+                    f"logs, and start more with: dask worker {self._address}"
+                )
 
     def _divide(self, table: Table) -> list[_Share]:
-        for path in table.paths:
-            if not os.path.isfile(path) or suffix_of(path) in (".xlsx", ".xlsm"):
-                raise UsageError(
-                    "Workers read the data, so --scheduler needs CSV or Parquet files."
-                )
-        files = [(path, os.path.abspath(path), os.path.getsize(path)) for path in table.paths]
-        self._client.run(_check_seen, *files[0][1:])
-        opened = self._client.gather(
-            [self._submit(_open_file, *file, table.reading, PART_BYTES) for file in files]
-        )
-        sizes = self._client.gather(
-            [[self._submit(source.measure, part) for part in parts] for source, parts in opened]
-        )
+        if not table.first.is_reopenable or any(file.size is None for file in table.files):
+            raise _local_only()
+        self._client.run(_check_seen, table.files[0])
+        opening = [
+            self._submit(_open_file, file, table.reading, PART_BYTES) for file in table.files
+        ]
+        opened = [self._awaited(future, "Opening") for future in opening]
+        measuring = [
+            [self._submit(source.measure, part) for part in parts] for source, parts in opened
+        ]
+        sizes = [[self._awaited(future, "Counting lines") for future in each] for each in measuring]
         return [
             share
-            for (source, parts), size in zip(opened, sizes)
-            for share in _shares_of(source, parts, size)
+            for file, ((source, parts), size) in enumerate(zip(opened, sizes))
+            for share in _shares_of(source, file, parts, size)
         ]
 
     def _submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
@@ -143,7 +146,7 @@ class ClusterPasses(Passes):
         try:
             self._client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
         except TimeoutError:
-            raise DataError(
+            raise WorkersError(
                 f"The scheduler at {self._address} has no workers. "
                 f"Start some with: dask worker {self._address}"
             ) from None
@@ -151,27 +154,36 @@ class ClusterPasses(Passes):
         found = self._client.run(lambda: __import__("lrcli").__version__, on_error="return")
         for worker, version in found.items():
             if version != __version__:
-                raise DataError(f"The worker at {worker} needs lrcli {__version__} installed.")
+                raise WorkersError(f"The worker at {worker} needs lrcli {__version__} installed.")
 
     @contextmanager
-    def _faults(self) -> Iterator[None]:
+    def _faults(self, *others: type[Exception]) -> Iterator[None]:
         from concurrent.futures import CancelledError
 
+        faults: tuple[type[Exception], ...] = (OSError, CancelledError, *others)
         try:
             yield
-        except (OSError, CancelledError):
-            raise DataError(
-                f"Cannot reach a Dask scheduler at {self._address}. Start one with "
-                "'dask scheduler', or leave out --scheduler."
-            ) from None
         except self._dask.KilledWorker:
-            raise DataError(
+            raise WorkersError(
                 "Workers kept dying on one part of the data. Check their logs."
             ) from None
+        except faults:
+            advice = "Start one with 'dask scheduler', or leave out --scheduler."
+            if self._address.startswith("tls:"):
+                advice = (
+                    "tls:// needs certificates in Dask's settings; a plain scheduler takes tcp://."
+                )
+            raise WorkersError(
+                f"Cannot reach a Dask scheduler at {self._address}. {advice}"
+            ) from None
+
+
+def _local_only() -> UsageError:
+    return UsageError("Workers read the data, so --scheduler needs CSV or Parquet files.")
 
 
 def _shares_of(
-    source: Source, parts: list[Part | None], sizes: Sequence[tuple[int, bool]]
+    source: Source, file: int, parts: list[Part | None], sizes: Sequence[tuple[int, bool]]
 ) -> Iterator[_Share]:
     """The parts, with those joined whose border may lie inside a quoted field."""
     start, lines_before, lines, inside = None, 0, 0, False
@@ -180,42 +192,36 @@ def _shares_of(
         lines, inside = lines + count, inside != is_unbalanced
         if not inside or part is parts[-1]:
             whole = start and part and Part(start.start, part.end, lines_before)
-            yield _Share(source, whole, lines)
+            yield _Share(source, file, whole, lines)
             start, lines_before, lines = None, lines_before + lines, 0
 
 
-def _check_seen(path: str, size: int) -> None:
-    if not os.path.isfile(path) or os.path.getsize(path) != size:
-        raise DataError(
-            f"A worker cannot see {path} as this machine does. Put the data on a disk that every "
-            "worker has at the same path."
+def _check_seen(file: File) -> None:
+    if not os.path.isfile(file.path) or os.path.getsize(file.path) != file.size:
+        raise WorkersError(
+            f"A worker cannot see {file.path} as this machine does. Put the data on a disk that "
+            "every worker has at the same path."
         )
 
 
-def _open_file(
-    name: str, path: str, size: int, reading: Reading, part_bytes: int
-) -> tuple[Source, list[Part | None]]:
-    _check_seen(path, size)
-    source = open_source(path, reading, HEAD_BYTES)
-    source.name = name
+def _open_file(file: File, reading: Reading, part_bytes: int) -> tuple[Source, list[Part | None]]:
+    _check_seen(file)
+    source = open_source(file, reading)
+    if not source.is_reopenable:
+        raise _local_only()
     return source, source.parts(part_bytes)
 
 
-@dataclass
-class _Job:
-    request: Request
-    function: Callable[[Frame], Any]
-
-
-def _read_share(job: _Job, share: _Share, first_row: int) -> tuple[list[int], Any]:
-    reader, rows = Reader(share.source, job.request), 0
+def _read_share(scan: Scan, share: _Share, first_row: int) -> tuple[list[int], Any]:
+    source, rows = share.source, 0
+    read = scan.reader_for(source, share.file)
 
     def results() -> Iterator[Any]:
         nonlocal rows
-        for block in reader.blocks(share.part):
-            frame = reader.read(block)
-            yield job.function(replace(frame, first_row=first_row + rows))
-            rows += len(frame)
+        for block in source.blocks(source.positions(scan.names), sources.BLOCK_BYTES, share.part):
+            result = read(Piece(source, [share.file], [block]))
+            yield scan.finish(result, first_row + rows) if scan.finish else result
+            rows += len(result) if scan.finish else 0
 
     ready_for_blocks()  # and left so, since the worker's other threads may be in such a task too
     with np.errstate(all="ignore"):

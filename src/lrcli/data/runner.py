@@ -1,20 +1,22 @@
 """A pass over a table: one pure function of each block, on a pool of threads."""
 
 import functools
+import itertools
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass, replace
-from typing import Any, Protocol, Self, TypeVar
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from lrcli.data.parsed_copy import ParsedCopy
 from lrcli.design.frame import Frame
-from lrcli.io.reader import Reader, Request
-from lrcli.io.table import Table
+from lrcli.io.source import Source
+from lrcli.io.table import Piece, Table
 
 # Each thread holds a few blocks, so this bounds memory on machines with many cores.
 _MOST_THREADS = 6
@@ -30,8 +32,6 @@ class Mergeable(Protocol):
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Merged = TypeVar("Merged", bound=Mergeable)
-OfBlock = Callable[[Frame], Merged | None]
-Enough = Callable[[Any], bool] | None
 
 
 def no_progress(step: str, rows: int, share: float | None) -> None:
@@ -91,63 +91,74 @@ def ordered_map(
             pool.shutdown(cancel_futures=True)
 
 
-class Passes:
+@dataclass(frozen=True)
+class Scan:
+    """One pass. Each piece is read, and the result is finished once its first row is known."""
+
+    step: str
+    names: Sequence[str]  # the columns that it needs
+    reader_for: Callable[[Source, int], Callable[[Piece], Any]]  # given a source and its file
+    finish: Callable[[Any, int], Any] | None = None  # if it has none, the rows need no numbers
+
+
+class Runner:
     """Runs passes on this machine."""
+
+    is_local = True
 
     def __init__(self, threads: int | None, progress: Progress = no_progress) -> None:
         self.threads, self.progress = threads, progress
 
-    def stream(
-        self, table: Table, request: Request, function: Callable[[Frame], Result], step: str
-    ) -> Iterator[Result]:
-        """The function's result for each block, in order."""
-        request = replace(request, closing_totals=table.closing_totals)
+    def stream(self, pieces: Iterable[Piece], scan: Scan) -> Iterator[Any]:
+        """The result for each piece, in order."""
 
-        def tasks() -> Iterator[tuple[Reader, Any, Future[int], Future[int]]]:
+        def tasks() -> Iterator[_Task]:
             rows_before: Future[int] = Future()
             rows_before.set_result(0)
-            for index, source in enumerate(table.sources()):
-                reader = Reader(source, request)
-                for block in reader.blocks():
-                    rows_after: Future[int] = Future()
-                    yield reader, block, rows_before, rows_after
-                    rows_before, share = rows_after, source.share_read
-                    shares.append(None if share is None else (index + share) / len(table.paths))
+            for source, own_pieces in itertools.groupby(pieces, lambda piece: piece.source):
+                read = None
+                for piece in own_pieces:
+                    read = read or scan.reader_for(source, piece.files[0])
+                    yield (task := _Task(read, piece, rows_before, Future()))
+                    rows_before = task.rows_after
 
-        def work(task: tuple[Reader, Any, Future[int], Future[int]]) -> tuple[int, Result]:
+        def work(task: _Task) -> tuple[int, float | None, Any]:
             # Only parsing tells how many rows a block has, so the count is handed down the line.
-            reader, block, rows_before, rows_after = task
             rows = 0
             try:
-                frame = reader.read(block)
-                rows = len(frame)
+                result = task.read(task.piece)
+                rows = len(result) if scan.finish else 0
             finally:
-                rows_after.set_result(rows_before.result() + rows)
-            return rows_after.result(), function(replace(frame, first_row=rows_before.result()))
+                task.rows_after.set_result(task.rows_before.result() + rows)
+            result = scan.finish(result, task.rows_before.result()) if scan.finish else result
+            return task.rows_after.result(), task.piece.share, result
 
-        shares: deque[float | None] = deque([None], maxlen=1)
         with closing(ordered_map(work, tasks(), self.threads)) as results:  # type: ignore[type-var]
-            for rows, result in results:
-                self.progress(step, rows, shares[0])
+            for rows, share, result in results:
+                self.progress(scan.step, rows, share)
                 yield result
 
-    def reduce(
-        self,
-        table: Table,
-        request: Request,
-        function: OfBlock[Merged],
-        step: str,
-        until: Enough = None,
-    ) -> Merged | None:
-        """The function's results, merged in order; None if there were none.
+    def reduce(self, table: Table, scan: Scan) -> Any:
+        """The results, merged in order; None if there were none."""
+        return merged(self.stream(table.pieces(scan.names), scan))
 
-        The pass may stop early, once `until` accepts what has been merged.
-        """
-        total = None
-        for result in self.stream(table, request, function, step):
-            if (total := merged([total, result])) and until and until(total):
-                break
-        return total
+    def replay(
+        self, copy: ParsedCopy, function: Callable[[Frame, int], Result], step: str
+    ) -> Iterator[Result]:
+        starts = copy.first_rows
+        with closing(
+            ordered_map(lambda row: function(copy.frame(row), row), starts, self.threads)
+        ) as results:  # type: ignore[type-var]
+            for done, result in enumerate(results):
+                self.progress(step, starts[done], done / len(starts))
+                yield result
 
     def close(self) -> None:
-        """Release whatever the passes hold."""
+        """Release whatever the runner holds."""
+
+
+class _Task(NamedTuple):
+    read: Callable[[Piece], Any]
+    piece: Piece
+    rows_before: Future[int]
+    rows_after: Future[int]

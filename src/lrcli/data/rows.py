@@ -1,55 +1,79 @@
-"""Picking a block's training rows: the one rule that every pass shares."""
+"""Which rows count: the one rule that every pass shares."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from lrcli.core.arrays import Floats, Ints
+from lrcli.core.arrays import Floats, Ints, Mask
+from lrcli.data.splits import Folds, Holdout
 from lrcli.design.arithmetic import LARGEST, cell_values, evaluate_defined
 from lrcli.design.frame import Frame, Variable
 from lrcli.design.gaps import any_of, filled, with_ordinals
 from lrcli.errors import DataError
 from lrcli.formula.expression import columns_in
-from lrcli.io.reader import Request
-from lrcli.text import listed, quoted, suggestion, visible
-from lrcli.workflows.preparing.splits import Folds, Holdout
+from lrcli.text import flag_value, listed, nearest, quoted, visible
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Training rows with no gaps left, and what became of the block's other rows."""
+    """Some of a block's rows, and what became of the others."""
 
     frame: Frame
-    numbers: Ints
-    weights: Floats | None
+    numbers: Ints  # in the whole table, from 0
+    weights: Floats | None = None
     fates: Counter[str] = field(default_factory=Counter)
     dropped_for: Counter[str] = field(default_factory=Counter)  # gaps, by column
     imputed_in: Counter[str] = field(default_factory=Counter)
 
+    @staticmethod
+    def of(frame: Frame, first_row: int) -> "Rows":
+        return Rows(frame, np.arange(first_row, first_row + len(frame)))
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
     def take(self, rows: Ints | slice) -> "Rows":
         weights = None if self.weights is None else self.weights[rows]
         return Rows(self.frame.take(rows), self.numbers[rows], weights)
+
+    def where(self, wanted: Mask) -> "Rows":
+        return self if wanted.all() else self.take(np.flatnonzero(wanted))
+
+    def slices(self, width: int) -> Iterator["Rows"]:
+        """Runs short enough that `width` numbers for each row stay small."""
+        return map(self.take, self.frame.slices(width))
 
     @property
     def weights_or_ones(self) -> Floats:
         return np.ones(len(self.frame)) if self.weights is None else self.weights
 
 
+def every_row(rows: Rows) -> Rows:
+    return rows
+
+
 @dataclass(frozen=True)
-class Training:
-    variables: tuple[Variable, ...]
+class RowRule:
+    variables: tuple[Variable, ...] = ()
     weights: str | None = None
+    essential: frozenset[str] = frozenset()  # columns whose gaps nothing can fill
     refuses_gaps: bool = False
     holdout: Holdout | None = None
     folds: Folds = field(default_factory=Folds)
 
-    @property
-    def request(self) -> Request:
-        return Request(self.variables)
+    def held_out(self, rows: Rows) -> Rows:
+        """The test rows, as they were read."""
+        return (
+            rows.where(self.holdout.ranks(rows.numbers) < self.holdout.size)
+            if self.holdout
+            else rows
+        )
 
-    def rows(self, frame: Frame) -> Rows:
-        numbers, fates = frame.row_numbers, Counter(read=len(frame))
+    def training(self, rows: Rows) -> Rows:
+        """The rows to fit, weighted and with no gaps left."""
+        frame, numbers, fates = rows.frame, rows.numbers, Counter(read=len(rows))
         if self.holdout:
             trains = self.holdout.ranks(numbers) >= self.holdout.size
             frame, numbers = frame.where(trains), numbers[trains]
@@ -60,13 +84,16 @@ class Training:
             name = min(gaps, key=lambda name: gaps[name].argmax())
             raise DataError(
                 f"{frame.place(int(gaps[name].argmax()))}, column {quoted(name)}: the value is "
-                "missing. Allow that with --missing drop or --missing impute."
+                "missing. Allow that with --missing drop"
+                + ("." if name in self.essential else " or --missing impute.")
             )
         imputed = [variable for variable in self.variables if variable.imputed]
         fillable = {variable.name for variable in imputed}
         fatal = {name: mask for name, mask in gaps.items() if name not in fillable}
         if fatal:
             complete = ~any_of(fatal.values(), len(frame))
+            essential = (mask for name, mask in fatal.items() if name in self.essential)
+            fates["unfillable"] = int(any_of(essential, len(frame)).sum())
             fates["missing"] = len(frame) - int(complete.sum())
             frame, numbers = frame.where(complete), numbers[complete]
             gaps = frame.gaps() if fillable else {}
@@ -92,11 +119,11 @@ class Training:
             if unknown.any():
                 row = int(unknown.argmax())
                 level = levels.spellings[levels.codes[row]]
-                hint = suggestion(level, variable.levels)
+                hint = nearest(level, variable.levels)
                 raise DataError(
                     f"{frame.place(row)}, column {quoted(variable.name)}: {quoted(level)} is not "
                     f"in the order {listed(variable.levels, 12)}. Add it to --ordinal, or call it "
-                    f"missing with --na. {hint if hint.endswith('?') else ''}".strip()
+                    f"missing with --na {flag_value(level)}. {hint}".strip()
                 )
         return frame
 

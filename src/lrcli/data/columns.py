@@ -1,0 +1,245 @@
+"""How each column is read: proposed by the head, and decided by the whole table."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+
+from lrcli.design.frame import Ranges, Variable
+from lrcli.io import arrow
+from lrcli.io.cells import dates
+from lrcli.io.cells.evidence import Evidence
+from lrcli.io.cells.numbers import CLOCK_UNIT
+from lrcli.io.cells.profile import Context, Profile, as_spelt_in_file, profile_of
+from lrcli.io.source import Cells
+from lrcli.io.table import Table
+from lrcli.text import listed
+
+_IDENTIFIERS = re.compile(r"(?i)|id|rownames|row_?(?:id|number)|unnamed: 0")
+_INDEXES = ("index", "row")  # which may as well name a measure
+_FEW_FILES = 100  # each is checked for a date order of its own
+
+
+@dataclass
+class Census:
+    """Evidence by column; or by file and column."""
+
+    evidence: dict[Any, Evidence]
+
+    def merge(self, later: "Census") -> "Census":
+        for key, more in later.evidence.items():
+            own = self.evidence.get(key)
+            self.evidence[key] = own.merge(more) if own else more
+        return self
+
+
+def _mark_shown(evidence: Evidence) -> str | None:
+    marks = evidence.marks
+    is_numeric = 2 * evidence.count("number") > evidence.present
+    return max(".,", key=marks.__getitem__) if marks and is_numeric else None
+
+
+class Columns:
+    def __init__(
+        self,
+        table: Table,
+        head: Sequence[Cells],
+        expected: Iterable[Variable] = (),
+        constants: Mapping[str, str] = {},
+    ) -> None:
+        self.table, self._head, self._constants = table, head, constants
+        # A column that a model reads both ways has its levels as they stand.
+        self._expected = {v.name: v for v in sorted(expected, key=lambda v: not v.has_levels)}
+        self._evidence: dict[str, Evidence] = {}
+        self._whole: set[str] = set()  # columns whose evidence is of every row
+        self._profiles: dict[str, Profile] = {}
+        self._marks: dict[str, str | None] | None = None
+        self._counted: set[str] = set()  # those that `is_counter` judged by their values
+        self._asked: set[str] = set()  # those whose distinct values matter
+        self.consulted: dict[str, None] = {}  # the columns that some decision rests on
+        self.by_file: dict[int, dict[str, Profile]] | None = None
+
+    def profile(self, name: str) -> Profile:
+        if name not in self._constants:
+            self.table.columns.position(name)
+            self.consulted[name] = None
+        return self.peek(name)
+
+    def peek(self, name: str) -> Profile:
+        """The profile, for a use that need not be confirmed."""
+        if name not in self._profiles:
+            self._profiles[name] = profile_of(self.evidence(name), self._context(name))
+        return self._profiles[name]
+
+    def is_counter(self, name: str) -> bool:
+        """Whether the column only numbers or identifies the rows."""
+        first = self.table.first
+        given = first.given_names[self.table.columns.position(name)]
+        if not first.has_header or not (_IDENTIFIERS.fullmatch(given) or given.lower() in _INDEXES):
+            return False
+        if self.profile(name).kind not in ("number", "codes") or not self.evidence(name).is_whole:
+            return False
+        self._counted.add(name)
+        evidence = self.evidence(name)
+        can_be_distinct = 0 <= evidence.low <= evidence.present <= evidence.high - evidence.low + 1
+        return can_be_distinct or given.lower() not in _INDEXES
+
+    def is_label(self, name: str) -> bool:
+        self._asked.add(name)
+        return self.profile(name).is_label
+
+    def is_short_number(self, name: str) -> bool:
+        """Whether floats keep all of its values apart."""
+        self._asked.add(name)
+        return self.profile(name).kind == "number" and not self.profile(name).is_long
+
+    def level_order(self, name: str) -> tuple[str, ...]:
+        return self.table.first.level_order(self.table.columns.position(name))
+
+    def evidence(self, name: str) -> Evidence:
+        if name not in self._evidence:
+            self._evidence[name] = self._head_evidence(name)
+        return self._evidence[name]
+
+    def _head_evidence(self, name: str) -> Evidence:
+        if name in self._constants:
+            return Evidence.of(arrow.from_strings([self._constants[name]]), self.table.reading)
+        name, by_type = self.table.columns.resolve(name), defaultdict(list)
+        for cells in self._head:
+            if name in cells.columns:
+                by_type[cells.columns[name].type].append(cells.columns[name])
+        evidence = Evidence()
+        for parts in by_type.values():
+            evidence.merge(Evidence.of(arrow.single(pa.chunked_array(parts)), self.table.reading))
+        return evidence
+
+    def _context(self, name: str) -> Context:
+        table, first = self.table, self.table.first
+        if name in self._constants:
+            return Context(name, table.reading, set, expected=self._expected.get(name))
+        declared = first.declared_kind(table.columns.position(name))
+        other_marks = partial(self._other_marks, name)
+        return Context(
+            name,
+            table.reading,
+            other_marks,
+            first.delimiter == ";",
+            declared,
+            self._expected.get(name),
+        )
+
+    def _other_marks(self, name: str) -> set[str]:
+        if self._marks is None:
+            names = [other for other in self.table.columns.distinct if other not in self._constants]
+            self._marks = {
+                other: mark for other in names if (mark := _mark_shown(self.evidence(other)))
+            }
+        return {mark for other, mark in self._marks.items() if other != name and mark}
+
+    @property
+    def unproven(self) -> list[str]:
+        """The consulted columns of which only the head is known."""
+        return [] if self.table.is_all_head else [n for n in self.consulted if n not in self._whole]
+
+    @property
+    def open(self) -> list[str]:
+        """Those that a later cell could change, though it reads without fault."""
+        return [name for name in self.unproven if self.peek(name).is_open or name in self._counted]
+
+    def out_of_bounds(self, frame_rows: Mapping[str, int], ranges: Ranges) -> list[str]:
+        """Those whose numbers, though readable, are not what the head led to expect."""
+        bounds = {name: self.peek(name).bounds for name in self.unproven if name in frame_rows}
+        return [
+            name
+            for name, pair in bounds.items()
+            if pair
+            and (
+                ranges.lows[frame_rows[name]] < pair[0] or ranges.highs[frame_rows[name]] >= pair[1]
+            )
+        ]
+
+    def learn(self, evidence: Mapping[str, Evidence]) -> bool:
+        """Take these columns' evidence from the whole table. True if the reading changes."""
+        before = self._decisions()
+        for name, found in evidence.items():
+            self._evidence[name] = found
+            self._whole.add(name)
+        self._profiles, self._marks = {}, None
+        return self._decisions() != before
+
+    def _decisions(self) -> list[object]:
+        profiles = {name: self.peek(name) for name in self.consulted}
+        asked = {name: (profiles[name].is_label, profiles[name].is_long) for name in self._asked}
+        return [profiles, asked, {name: self.is_counter(name) for name in list(self._counted)}]
+
+    def may_differ_by_file(self, delimiters: Iterable[str] = ()) -> bool:
+        if self.by_file is not None or len(self.table.files) == 1:
+            return False
+        profiles = [self.peek(name) for name in self.consulted]
+        could_swap = len(self.table.files) <= _FEW_FILES and any(
+            map(dates.could_swap, (p.date_format for p in profiles))
+        )
+        return (
+            len(set(delimiters)) > 1 or could_swap or any(p.is_mixed or p.doubt for p in profiles)
+        )
+
+    def learn_by_file(
+        self, evidence: Mapping[tuple[int, str], Evidence], semicolons: set[int]
+    ) -> bool:
+        """Give each file its own spellings. True if any differs from the table's."""
+        self.by_file = defaultdict(dict)
+        marks: dict[int, dict[str, str | None]] = defaultdict(dict)
+        for (file, name), own in evidence.items():
+            marks[file][name] = _mark_shown(own)
+        for (file, name), own in evidence.items():
+            pooled = self.peek(name)
+            others = {mark for other, mark in marks[file].items() if mark and other != name}
+            context = Context(
+                name,
+                self.table.reading,
+                others.copy,
+                file in semicolons,
+                None,
+                self._expected.get(name),
+            )
+            if (found := as_spelt_in_file(pooled, own, context)) != pooled:
+                self.by_file[file][name] = found
+        return bool(self.by_file)
+
+    def spellings(self, variables: Iterable[Variable]) -> list[str]:
+        """Notes on the columns that were read as something other than they look."""
+        columns = defaultdict(list)
+        for variable in (v for v in variables if v.name not in self._constants):
+            name = variable.name
+            profiles = [
+                self.peek(name),
+                *(own[name] for own in (self.by_file or {}).values() if name in own),
+            ]
+            profile = profiles[0]
+            if variable.kind == "date":
+                formats = listed(dict.fromkeys(filter(None, (p.date_format for p in profiles))))
+                last = profile.last_year
+                years = f", {last - 99} to {last}" if last != dates.LAST_SHORT_YEAR else ""
+                columns["Read dates as days since 1970-01-01 (--date-format)"].append(
+                    f"{name} ({formats}{years})"
+                )
+            elif variable.kind == "number":
+                if any(each.mark == "," for each in profiles):
+                    columns["Read with a decimal comma (--decimal)"].append(name)
+                if profile.groups_thousands:
+                    columns["Read with thousands marks (--decimal)"].append(name)
+                if profile.unit == CLOCK_UNIT:
+                    columns["Read times as numbers, so 1:30 is 1.5 (--categorical)"].append(name)
+                elif profile.unit:
+                    columns["Read as numbers, less a unit (--categorical)"].append(
+                        f"{name} ({profile.unit})"
+                    )
+            elif variable.kind == "category" and profile.kind == "codes":
+                columns[
+                    "Read as codes, for leading zeros or a type of text (I(COL) reads numbers)"
+                ].append(name)
+        return [f"{how}: {listed(names, 12)}." for how, names in columns.items()]

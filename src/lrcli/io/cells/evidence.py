@@ -1,0 +1,185 @@
+"""What a column's cells show. Evidence merges, and the order of the cells never matters to it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+
+from lrcli import limits
+from lrcli.core.arrays import Floats, Ints
+from lrcli.io import arrow
+from lrcli.io.arrow import Array
+from lrcli.io.cells import dates, numbers
+from lrcli.io.cells.forms import GAP, NESTED, Form, forms_of
+from lrcli.spec.groups import Reading
+
+FEW_VALUES = 20
+_GLANCE = 32
+_CACHED_CELLS = 2000
+
+
+@dataclass
+class Evidence:
+    forms: Counter[Form] = field(default_factory=Counter)
+    # Distinct cells, up to one past the limit on levels.
+    numbers: set[str] = field(default_factory=set)
+    words: set[str] = field(default_factory=set)
+    readings: dict[str, dates.Span] = field(default_factory=dict)  # by date format
+    # Of the numbers, while all are whole.
+    low: float = np.inf
+    high: float = -np.inf
+    is_whole: bool = True
+
+    @staticmethod
+    def of(column: Array, reading: Reading) -> "Evidence":
+        kind = column.type
+        if pa.types.is_dictionary(kind) and pa.types.is_string(kind.value_type):
+            codes = arrow.to_codes(arrow.without_nulls(column))
+            counts = np.bincount(codes, minlength=len(column.dictionary))
+            return _of_distinct(
+                arrow.where(column.dictionary, counts > 0), counts[counts > 0], reading
+            )
+        if pa.types.is_dictionary(kind):
+            return Evidence.of(column.dictionary_decode(), reading)
+        if pa.types.is_nested(kind):
+            return Evidence(Counter({NESTED: len(column)}))
+        if pa.types.is_temporal(kind):
+            return _of_moments(column)
+        if arrow.is_numeric(kind) and not reading.date_format:
+            return _of_values(arrow.to_floats(column))
+        strings = arrow.as_text(column)
+        return _of_decimals(strings) or Evidence.of(strings.dictionary_encode(), reading)
+
+    def merge(self, later: "Evidence") -> "Evidence":
+        self.forms.update(later.forms)
+        for own, more in ((self.numbers, later.numbers), (self.words, later.words)):
+            if len(own) <= limits.LEVELS:
+                own |= more
+        for date_format, span in later.readings.items():
+            self.readings[date_format] = span.merge(self.readings.get(date_format))
+        self.low, self.high = min(self.low, later.low), max(self.high, later.high)
+        self.is_whole &= later.is_whole
+        return self
+
+    def count(self, *kinds: str) -> int:
+        return sum(count for form, count in self.forms.items() if form.kind in kinds)
+
+    @property
+    def present(self) -> int:
+        return self.forms.total() - self.forms[GAP]
+
+    @property
+    def marks(self) -> Counter[str]:
+        """How many cells can only be read with each decimal mark."""
+        shown: Counter[str] = Counter()
+        for form, count in self.forms.items():
+            shown[form.marks] += count * bool(form.marks)
+        return +shown
+
+    def without_cells(self) -> "Evidence":
+        """All that tells how numbers and dates are spelt, in little memory."""
+        return Evidence(self.forms.copy(), readings=dict(self.readings))
+
+
+def _of_values(values: Floats) -> Evidence:
+    values = values[~np.isnan(values)]
+    if not len(values):
+        return Evidence()
+    is_whole = bool((values == np.rint(values)).all())
+    forms = Counter({Form("number", marks="" if is_whole else "."): len(values)})
+    some = set(map(repr, values[:_GLANCE].tolist()))
+    return Evidence(forms, some, low=values.min(), high=values.max(), is_whole=is_whole)
+
+
+def _of_moments(column: Array) -> Evidence:
+    count = len(column) - column.null_count
+    if not count:
+        return Evidence()
+    if dates.is_duration(column.type):
+        return Evidence(Counter({Form("number", numbers.CLOCK_UNIT): count}), is_whole=False)
+    span = dates.Span(count, 0.0, 0.0, frozenset())
+    return Evidence(
+        Counter({Form("date", next(iter(dates.PATTERNS))): count}), readings={dates.ISO: span}
+    )
+
+
+def _of_decimals(strings: Array) -> Evidence | None:
+    """The usual column, told in one step: many plain numbers, of which one shows its point."""
+    first = set(strings[:_GLANCE].to_pylist())
+    fractions = (cell.partition(".")[2] for cell in first)
+    if len(first) <= FEW_VALUES or not any(f.strip("0") and len(f) != 3 for f in fractions):
+        return None
+    values = numbers.plain_numbers(strings)
+    if values is None or np.isnan(values).any():
+        return None
+    return Evidence(Counter({Form("number", marks="."): len(values)}), first, is_whole=False)
+
+
+@dataclass(frozen=True)
+class _Sorted:
+    """Distinct cells, sorted into forms. Only their counts are still to come."""
+
+    forms: list[Form]
+    codes: Ints
+    numbers: frozenset[str]
+    words: frozenset[str]
+    whole_numbers: Floats | None
+    days: dict[str, Floats]  # of every cell, by date format
+
+
+def _of_distinct(cells: Array, counts: Ints, reading: Reading) -> Evidence:
+    options = reading.na, reading.date_format
+    if len(cells) > _CACHED_CELLS:
+        found = _sorted(cells, *options)
+    else:  # a category shows the same few levels in every block
+        texts = cells.to_pylist()
+        order = sorted(range(len(texts)), key=texts.__getitem__)
+        found, counts = _sorted_once(tuple(texts[at] for at in order), *options), counts[order]
+    by_form = np.bincount(found.codes, counts, len(found.forms)).astype(int).tolist()
+    spans = {name: dates.Span.of(days, counts, name) for name, days in found.days.items()}
+    whole = np.empty(0) if found.whole_numbers is None else found.whole_numbers
+    return Evidence(
+        +Counter(dict(zip(found.forms, by_form))),
+        set(found.numbers),
+        set(found.words),
+        {name: span for name, span in spans.items() if span},
+        whole.min(initial=np.inf),
+        whole.max(initial=-np.inf),
+        found.whole_numbers is not None,
+    )
+
+
+@lru_cache(maxsize=64)
+def _sorted_once(cells: tuple[str, ...], na: Sequence[str], date_format: str | None) -> _Sorted:
+    return _sorted(arrow.from_strings(cells), na, date_format)
+
+
+def _sorted(cells: Array, na: Sequence[str], date_format: str | None) -> _Sorted:
+    cells = numbers.tidied(cells)
+    if na:
+        cells = arrow.emptied(cells, ~numbers.present_cells(cells, na)[1])
+    forms, codes = forms_of(cells)
+
+    def having(*kinds: str) -> Array:
+        return arrow.where(cells, np.array([form.kind in kinds for form in forms])[codes])
+
+    quantities = having("number")
+    values = numbers.plain_numbers(quantities)
+    formats = [name for form in forms if form.kind == "date" for name in dates.PATTERNS[form.unit]]
+    if date_format and dates.reads_any(having("number", "date", "word"), date_format):
+        formats.append(date_format)
+    is_date = np.array([form.kind == "date" for form in forms])[codes] | bool(date_format)
+    days = {name: np.full(len(cells), np.nan) for name in formats}
+    for name, read in days.items():
+        read[is_date] = dates.days_as(arrow.where(cells, is_date), name)
+    return _Sorted(
+        forms,
+        codes,
+        frozenset(quantities[: limits.LEVELS + 1].to_pylist()),
+        frozenset(having("word", "placeholder", "date")[: limits.LEVELS + 1].to_pylist()),
+        values if values is not None and (values == np.rint(values)).all() else None,
+        days,
+    )

@@ -1,0 +1,1 @@
+"""Sources whose columns come typed."""
