@@ -12,6 +12,9 @@ from pathlib import Path
 import pytest
 from conftest import assert_same_fit, people, write
 from distributed import Client
+from messy_tables import messy_table
+
+from lrcli.data.cluster import ClusterRunner
 
 
 def dask(*arguments):
@@ -143,3 +146,37 @@ def test_an_unreachable_scheduler(cli, table, monkeypatch):
 def test_a_missing_extra(cli, table, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert "[cluster]" in cli.refusal("fit", "p.csv", "--scheduler", "tcp://127.0.0.1:1", status=2)
+
+
+def test_the_whole_table_decides_on_a_cluster_too(cli, cluster, blocks_of, monkeypatch):
+    monkeypatch.setattr("lrcli.data.cluster.PART_BYTES", 900)
+    for seed in (1, 2, 3, 5):
+        path = write(f"messy{seed}.csv", messy_table(seed)[0])
+        blocks_of(10**6, head=10**6)
+        expected = cli.fit(path)
+        blocks_of(200, head=200)
+        assert_same_fit(cli.fit(path, "--scheduler", cluster.address), expected)
+
+
+def test_tls_to_a_plain_scheduler(cli, cluster, table):
+    address = cluster.address.replace("tcp:", "tls:")
+    assert "tcp://" in cli.refusal("fit", "p.csv", "--scheduler", address, status=1)
+
+
+def test_losing_the_last_worker_ends_the_fit(cli, table, tmp_path, monkeypatch):
+    monkeypatch.setattr("lrcli.data.cluster._RESTART_SECONDS", 1)
+    own, run = Cluster(tmp_path), ClusterRunner._run
+    try:
+        own.add_workers(2)
+
+        def run_without_workers(*arguments):
+            for worker in own.processes[1:]:
+                worker.kill()
+            return run(*arguments)
+
+        monkeypatch.setattr(ClusterRunner, "_run", run_without_workers)
+        assert "lost all of its workers" in cli.refusal(
+            "fit", "p.csv", "--scheduler", own.address, status=1
+        )
+    finally:
+        own.stop()

@@ -118,3 +118,27 @@ def test_replacing_a_file_keeps_its_permissions_and_links(cli):
     cli.fit(HOUSING, "-o", "link.json")
     assert Path("link.json").is_symlink() and "format_version" in Path("private.json").read_text()
     assert Path("private.json").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(
+    "command, closed, status, words",
+    [
+        (["fit", "-"], 0, 1, b"Stdin is closed"),
+        (["predict", "-", HOUSING], 0, 1, b"Stdin is closed"),
+        (["fit", HOUSING, "-y", "price"], 1, 1, b"Cannot write to stdout"),
+        (["simulate", "--truth", "x"], 1, 1, b"Cannot write to stdout"),
+        (["simulate", "--truth", "x", "-o", "out.csv"], 1, 0, b""),
+        (["--help"], 1, 1, b"error"),
+        (["fit", HOUSING, "-o", "m.json"], 2, 0, b""),
+    ],
+)
+def test_a_closed_stream(cli, command, closed, status, words):
+    process = start(*command, stdout=subprocess.DEVNULL, preexec_fn=lambda: os.close(closed))
+    message = process.communicate()[1]
+    assert process.returncode == status and words in message and b"Traceback" not in message
+
+
+def test_help_on_an_ascii_terminal(cli):
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    process = start("--help", stdout=subprocess.PIPE, env=environment)
+    assert b"biasvar" in process.communicate()[0] and process.returncode == 0

@@ -126,7 +126,8 @@ class ClusterRunner(Runner):
             raise _local_only()
         self._client.run(_check_seen, table.files[0])
         opening = [
-            self._submit(_open_file, file, table.reading, PART_BYTES) for file in table.files
+            self._submit(_open_file, file, table.reading, table.first.given_names, PART_BYTES)
+            for file in table.files
         ]
         opened = [self._awaited(future, "Opening") for future in opening]
         measuring = [
@@ -204,9 +205,11 @@ def _check_seen(file: File) -> None:
         )
 
 
-def _open_file(file: File, reading: Reading, part_bytes: int) -> tuple[Source, list[Part | None]]:
+def _open_file(
+    file: File, reading: Reading, names: list[str], part_bytes: int
+) -> tuple[Source, list[Part | None]]:
     _check_seen(file)
-    source = open_source(file, reading)
+    source = open_source(file, reading, names)
     if not source.is_reopenable:
         raise _local_only()
     return source, source.parts(part_bytes)

@@ -3,66 +3,88 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
-from lrcli.core.arrays import Floats, Ints
-from lrcli.design.frame import Frame, Origins, Variable, place_name
+from lrcli.core.arrays import Floats
+from lrcli.design.frame import Frame, Origins, Ranges, Variable, place_name
 from lrcli.errors import DataError
 from lrcli.io.cells import dates
+from lrcli.io.cells.numbers import numbers_among
 from lrcli.notes import Notes
-from lrcli.text import counted, flag_value, listed, plain_number, quoted
+from lrcli.text import counted, flag_value, listed, quoted
 
 _NINES = re.compile(r"(?:-9+|99+)(?:\.9+)?")
-_SIGNS = np.array([[-1.0], [1.0]])
+_BESIDE_NINES = re.compile(rf"{_NINES.pattern}|-?(?:9+[5-8]|([5-8])\1+)")  # 998, or 777
+_MOST_CODES = 6  # at one end
+_SIGNS = (-1.0, 1.0)  # each end is kept as a maximum, so the low one is negated
 # How many times the range of the other values a far one lies beyond them. Doses and sizes go up
 # in powers of ten, so a high value that is not nines must lie farther.
 _FAR, _VERY_FAR = 3, 10
+_DEAREST_PRICE = 30  # times the next
+
+End = tuple[int, int]  # the side and the column
 
 
-def _may_be_code(value: float) -> bool:
-    is_whole = abs(value) >= 9 and value.is_integer()
-    return is_whole or bool(_NINES.fullmatch(plain_number(value)))
+def _text(value: float) -> str:
+    """As it was written, even if it has been through single precision."""
+    is_single = abs(value) < 1e6 and float(np.float32(value)) == value
+    return f"{value:.7g}" if is_single else f"{value:.15g}"
+
+
+def _is_peeled(value: float, depth: int) -> bool:
+    """Whether a value at an end may be a code, so that the next must be known too."""
+    is_outermost_whole = not depth and abs(value) >= 9 and value.is_integer()
+    return depth < _MOST_CODES and (
+        is_outermost_whole or bool(_BESIDE_NINES.fullmatch(_text(value)))
+    )
 
 
 @dataclass(frozen=True)
 class Ends:
-    """Each column's two ends, as (2, columns): its lowest value negated, and its highest."""
-
-    outer: Floats
-    inner: Floats  # the next value, where the outer one may be a code; else the outer one
-    counts: Ints
-    places: Ints
+    inner: Floats  # (2, columns): the outermost values that were not peeled off
+    peeled: dict[End, dict[float, tuple[int, int]]]  # each value's count and first place
 
     @staticmethod
     def of(frame: Frame) -> "Ends":
-        outer = np.stack(frame.ranges[:2]) * _SIGNS
-        ends = Ends(outer, outer.copy(), *np.zeros((2, *outer.shape), int))
-        hundredths = outer * 100
-        is_round = (np.abs(outer) >= 9) & (np.abs(hundredths - np.rint(hundredths)) < 1e-6)
-        for side, at in zip(*np.nonzero(is_round)):
-            sign, values = _SIGNS[side, 0], frame.values[at]
-            if _may_be_code(value := float(outer[side, at] * sign)):
+        ends = Ends(np.stack([-frame.ranges.lows, frame.ranges.highs]), {})
+        hundredths = ends.inner * 100
+        is_round = (np.abs(ends.inner) >= 9) & (np.abs(hundredths - np.rint(hundredths)) < 0.02)
+        for side, at in np.argwhere(is_round).tolist():
+            sign, values, peeled = _SIGNS[side], frame.values[at], dict[float, tuple[int, int]]()
+            while _is_peeled(value := float(ends.inner[side, at] * sign), len(peeled)):
                 is_end = values == value
-                others = np.where(is_end, np.nan, values)
-                nearest = (np.fmin, np.fmax)[side].reduce(others, initial=-sign * np.inf)
-                ends.inner[side, at], ends.counts[side, at] = (
-                    nearest * sign,
-                    np.count_nonzero(is_end),
+                peeled[value] = int(np.count_nonzero(is_end)), int(frame.places[is_end.argmax()])
+                values = np.where(is_end, np.nan, values)
+                ends.inner[side, at] = sign * (np.fmin, np.fmax)[side].reduce(
+                    values, initial=-sign * np.inf
                 )
-                ends.places[side, at] = frame.places[is_end.argmax()]
+                ends.peeled[side, at] = peeled
         return ends
 
     def merge(self, later: "Ends") -> "Ends":
-        outer = np.maximum(self.outer, later.outer)
-        own, theirs = self.outer == outer, later.outer == outer
-        inner = np.maximum(
-            np.where(own, self.inner, self.outer), np.where(theirs, later.inner, later.outer)
+        merged = Ends(np.maximum(self.inner, later.inner), self.peeled)
+        for end, values in later.peeled.items():
+            own = self.peeled.setdefault(end, {})
+            for value, (count, place) in values.items():
+                earlier, place = own.get(value, (0, place))
+                own[value] = earlier + count, place
+            *codes, inner = merged.outermost(end)
+            merged.peeled[end], merged.inner[end] = (
+                {v: own[v] for v in codes},
+                inner * _SIGNS[end[0]],
+            )
+        return merged
+
+    def outermost(self, end: End) -> list[float]:
+        """From the outside in, as far as the first value that is no code."""
+        sign, inner = _SIGNS[end[0]], float(self.inner[end])
+        values = sorted((v for v in self.peeled.get(end, ()) if v * sign > inner), reverse=sign > 0)
+        depth = next(
+            (at for at, value in enumerate(values) if not _is_peeled(value, at)), len(values)
         )
-        counts = own * self.counts + theirs * later.counts
-        return Ends(outer, inner, counts, np.where(own, self.places, later.places))
+        return [*values, inner * sign][: depth + 1]
 
 
 @dataclass(frozen=True)
@@ -72,13 +94,10 @@ class _Far:
     count: int
     place: int
     others: tuple[float, float]  # the range of the rest
-
-    @property
-    def is_nines(self) -> bool:
-        return self.variable.kind == "number" and bool(_NINES.fullmatch(plain_number(self.value)))
+    is_sure: bool  # it is nines, or stands beside them
 
     def written(self, value: float) -> str:
-        return dates.written(value) if self.variable.kind == "date" else f"{value:.15g}"
+        return dates.written(value) if self.variable.kind == "date" else _text(value)
 
     def described(self, origins: Origins) -> str:
         low, high = map(self.written, self.others)
@@ -89,37 +108,42 @@ class _Far:
         )
 
 
+def _is_far(value: float, low: float, high: float, has_nines: bool) -> bool:
+    beyond, width = max(low - value, value - high), high - low
+    if not has_nines:
+        return beyond > (_FAR if value < 0 else _VERY_FAR) * width
+    if value < 0:
+        return value < low and (beyond > _FAR * width or (low >= 0 and value <= -77))
+    # 999 above 249 is a price among prices.
+    is_price = _text(low)[-1] == _text(high)[-1] == "9" and value < _DEAREST_PRICE * high
+    return value > high and beyond > _FAR * width and not is_price
+
+
 def _far_values(ends: Ends, variables: Sequence[Variable]) -> Iterator[_Far]:
-    outer, inner = ends.outer * _SIGNS, ends.inner * _SIGNS
-    for side, at in zip(*np.nonzero(ends.counts)):
-        value, nearest, opposite = outer[side, at], inner[side, at], outer[1 - side, at]
-        if _NINES.fullmatch(plain_number(opposite)) and inner[1 - side, at] != nearest:
-            opposite = inner[1 - side, at]
-        low, high = (nearest, opposite) if side == 0 else (opposite, nearest)
-        far = _Far(
+    for (side, at), peeled in sorted(ends.peeled.items(), key=lambda item: item[0][::-1]):
+        variable, own, opposite = (
             variables[at],
-            value,
-            int(ends.counts[side, at]),
-            int(ends.places[side, at]),
-            (low, high),
+            ends.outermost((side, at)),
+            ends.outermost((1 - side, at)),
         )
-        if not low < high:
-            continue
-        if not far.is_nines:
-            is_far = abs(value - nearest) > (_FAR if value < 0 else _VERY_FAR) * (high - low)
-        elif value > 0:  # 999 above 249 is a price among prices
-            is_price = all(plain_number(other).endswith("9") for other in (low, high))
-            is_far = side == 1 and value - high > _FAR * (high - low) and not is_price
-        else:
-            is_far = side == 0 and (
-                low - value > _FAR * (high - low) or (low >= 0 and value <= -99)
+        other_end = opposite[-1 if _NINES.fullmatch(_text(opposite[0])) else 0]
+        for depth in range(len(own) - 1, 0, -1):
+            low, high = (own[depth], other_end)[:: 1 - 2 * side]
+            if variable.low < variable.high:  # what a saved model was fitted on
+                low, high = min(low, variable.low), max(high, variable.high)
+            has_nines = variable.kind == "number" and any(
+                _NINES.fullmatch(_text(v)) for v in own[:depth]
             )
-        if is_far:
-            yield far
+            if low < high and _is_far(own[depth - 1], low, high, has_nines):
+                yield from (
+                    _Far(variable, v, *peeled[v], (low, high), has_nines) for v in own[:depth]
+                )
+                break
 
 
 def check_codes(
     ends: Ends,
+    ranges: Ranges,
     variables: Sequence[Variable],
     origins: Origins,
     kept: Sequence[str],
@@ -127,30 +151,33 @@ def check_codes(
     stops: bool,
 ) -> None:
     """Stop at a far value that is surely a code, and warn of one that may be."""
-    numbers = set()
-    for text in kept:
-        with suppress(ValueError):
-            numbers.add(float(text))
-    by_value = defaultdict(list)
+    by_value, kept_numbers = defaultdict(list), numbers_among(kept)
     for far in _far_values(ends, variables):
-        variable = far.variable
-        is_known = variable.low <= far.value <= variable.high  # to a saved model
-        if not (is_known or far.value in numbers or far.written(far.value) in kept):
+        if far.value not in kept_numbers and far.written(far.value) not in kept:
             by_value[far.written(far.value)].append(far)
-    repeated = {text: fars for text, fars in by_value.items() if max(far.count for far in fars) > 1}
-    sure = {
-        t: fars for t, fars in by_value.items() if fars[0].is_nines or len(repeated.get(t, ())) > 1
-    }
+
+    def marks(text: str) -> list[str]:
+        """For --na: by column, if another may hold the same value as a true one."""
+        value, names = by_value[text][0].value, [far.variable.name for far in by_value[text]]
+        spanning = (v.name for v, low, high in zip(variables, *ranges[:2]) if low <= value <= high)
+        return [text] if set(spanning) <= set(names) else [f"{name}={text}" for name in names]
+
+    repeated = [text for text, fars in by_value.items() if max(far.count for far in fars) > 1]
+    sure = [
+        t for t, fars in by_value.items() if fars[0].is_sure or (t in repeated and len(fars) > 1)
+    ]
     if sure and stops:
-        fars, values = next(iter(sure.values())), flag_value(*sure)
-        also = [far.variable.name for each in sure.values() for far in each if far is not fars[0]]
+        first = by_value[sure[0]][0]
+        others = dict.fromkeys(far.variable.name for text in sure for far in by_value[text])
+        del others[first.variable.name]
         raise DataError(
-            f"{fars[0].described(origins)}, like a code for missing. "
-            + (f"Such values stand in {listed(also, 8)} too. " if also else "")
-            + f"If it is one, give --na {values}; if it is a true value, give --not-na {values}."
+            f"{first.described(origins)}, like a code for missing. "
+            + (f"Such values stand in {listed(others, 8)} too. " if others else "")
+            + f"Give --na {flag_value(*(mark for text in sure for mark in marks(text)))} if it is "
+            f"one, or --not-na {flag_value(*sure)} if it is a true value."
         )
-    for text, fars in (repeated | sure).items():
+    for text in dict.fromkeys([*sure, *repeated]):
         notes.warn(
-            f"{fars[0].described(origins)}. If it is a code for missing, give --na "
-            f"{flag_value(text)}; --not-na {flag_value(text)} silences this."
+            f"{by_value[text][0].described(origins)}. Give --na {flag_value(*marks(text))} if it "
+            f"is a code for missing, or --not-na {flag_value(text)} if it is a true value."
         )

@@ -13,7 +13,7 @@ from lrcli.design.frame import Ranges, Variable
 from lrcli.io import arrow
 from lrcli.io.cells import dates
 from lrcli.io.cells.evidence import Evidence
-from lrcli.io.cells.numbers import CLOCK_UNIT
+from lrcli.io.cells.numbers import CLOCK_UNIT, RACE_UNIT
 from lrcli.io.cells.profile import Context, Profile, as_spelt_in_file, profile_of
 from lrcli.io.source import Cells
 from lrcli.io.table import Table
@@ -107,14 +107,18 @@ class Columns:
 
     def _head_evidence(self, name: str) -> Evidence:
         if name in self._constants:
-            return Evidence.of(arrow.from_strings([self._constants[name]]), self.table.reading)
+            return Evidence.of(
+                arrow.from_strings([self._constants[name]]), self.table.reading, name
+            )
         name, by_type = self.table.columns.resolve(name), defaultdict(list)
         for cells in self._head:
             if name in cells.columns:
                 by_type[cells.columns[name].type].append(cells.columns[name])
         evidence = Evidence()
         for parts in by_type.values():
-            evidence.merge(Evidence.of(arrow.single(pa.chunked_array(parts)), self.table.reading))
+            evidence.merge(
+                Evidence.of(arrow.single(pa.chunked_array(parts)), self.table.reading, name)
+            )
         return evidence
 
     def _context(self, name: str) -> Context:
@@ -171,6 +175,10 @@ class Columns:
         self._profiles, self._marks = {}, None
         return self._decisions() != before
 
+    @property
+    def advice(self) -> list[tuple[str, str]]:
+        return [(self.peek(name).advice, self.peek(name).doubt) for name in self.consulted]
+
     def _decisions(self) -> list[object]:
         profiles = {name: self.peek(name) for name in self.consulted}
         asked = {name: (profiles[name].is_label, profiles[name].is_long) for name in self._asked}
@@ -188,21 +196,27 @@ class Columns:
         )
 
     def learn_by_file(
-        self, evidence: Mapping[tuple[int, str], Evidence], semicolons: set[int]
+        self, evidence: Mapping[tuple[int, str], Evidence], delimiters: Mapping[int, str]
     ) -> bool:
         """Give each file its own spellings. True if any differs from the table's."""
         self.by_file = defaultdict(dict)
+        # Files that agree in all that they show are one table, cut in pieces.
+        has_dialects = len(set(delimiters.values())) > 1 or any(
+            self.peek(name).is_mixed for _, name in evidence
+        )
         marks: dict[int, dict[str, str | None]] = defaultdict(dict)
         for (file, name), own in evidence.items():
             marks[file][name] = _mark_shown(own)
         for (file, name), own in evidence.items():
             pooled = self.peek(name)
+            if pooled.kind == "number" and not has_dialects:
+                continue
             others = {mark for other, mark in marks[file].items() if mark and other != name}
             context = Context(
                 name,
                 self.table.reading,
                 others.copy,
-                file in semicolons,
+                delimiters.get(file) == ";",
                 None,
                 self._expected.get(name),
             )
@@ -234,6 +248,8 @@ class Columns:
                     columns["Read with thousands marks (--decimal)"].append(name)
                 if profile.unit == CLOCK_UNIT:
                     columns["Read times as numbers, so 1:30 is 1.5 (--categorical)"].append(name)
+                elif profile.unit == RACE_UNIT:
+                    columns["Read times as hours, with 59:30 as minutes and seconds"].append(name)
                 elif profile.unit:
                     columns["Read as numbers, less a unit (--categorical)"].append(
                         f"{name} ({profile.unit})"

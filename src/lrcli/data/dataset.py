@@ -291,7 +291,7 @@ class Dataset:
         return findings.rows * len(self.names.names), findings.ranges.lows, findings.ranges.highs
 
     def _reconsider(self, error: LrcliError) -> bool:
-        """Look at the whole table after a fault. True if the reading changes."""
+        """Look at the whole table after a fault. True if the reading, or the advice, changes."""
         if self._is_confirmed or isinstance(error, WorkersError):
             return False
         unproven = self.columns.unproven
@@ -301,9 +301,10 @@ class Dataset:
             return False
         if self._seek_totals():
             return True
+        advice = self.columns.advice
         if changed := self._take_census(unproven):
             self._reading_changed()
-        return changed
+        return changed or self.columns.advice != advice
 
     def _reading_changed(self) -> None:
         self._has_sought_totals = self.table.reading.keep_totals
@@ -323,7 +324,7 @@ class Dataset:
             self.table.joins_files = False
             found = self._survey(list(dict.fromkeys(names)), parsing.file_census)
             differs = (
-                columns.learn_by_file(found.census.evidence, found.semicolons) if found else False
+                columns.learn_by_file(found.census.evidence, found.delimiters) if found else False
             )
             self.table.joins_files = not differs
             changed |= differs
@@ -379,7 +380,13 @@ class Dataset:
                 "summaries, remove them; if not, --keep-totals silences this."
             )
         check_codes(
-            findings.ends, self._numeric, table.origins, table.reading.not_na, self.notes, stops
+            findings.ends,
+            findings.ranges,
+            self._numeric,
+            table.origins,
+            table.reading.not_na,
+            self.notes,
+            stops,
         )
 
 

@@ -95,22 +95,26 @@ def parsed(watched: Sequence[str] | None, reader: Reader, piece: Piece, sifted: 
 
 def census(names: Sequence[str], reader: Reader, piece: Piece, sifted: Sifted) -> Census:
     columns, reading = sifted.data[0].columns, reader.request.reading
-    return Census({name: Evidence.of(columns[name], reading) for name in names if name in columns})
+    return Census(
+        {name: Evidence.of(columns[name], reading, name) for name in names if name in columns}
+    )
 
 
 @dataclass
 class FileCensus:
     census: Census
-    semicolons: set[int]
+    delimiters: dict[int, str]  # of the files of text
 
     def merge(self, later: "FileCensus") -> "FileCensus":
-        return FileCensus(self.census.merge(later.census), self.semicolons | later.semicolons)
+        return FileCensus(self.census.merge(later.census), self.delimiters | later.delimiters)
 
 
 def file_census(names: Sequence[str], reader: Reader, piece: Piece, sifted: Sifted) -> FileCensus:
     file, found = piece.files[0], census(names, reader, piece, sifted).evidence
     by_file = {(file, name): evidence.without_cells() for name, evidence in found.items()}
-    return FileCensus(Census(by_file), {file} if piece.source.delimiter == ";" else set())
+    return FileCensus(
+        Census(by_file), {file: piece.source.delimiter} if piece.source.delimiter else {}
+    )
 
 
 def ledger(reader: Reader, piece: Piece, sifted: Sifted) -> Ledger | None:

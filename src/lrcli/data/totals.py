@@ -4,6 +4,7 @@ A label, or the lack of one, makes a row a suspect. It is left out only if its n
 of other rows more exactly than chance explains. That exactness is counted in digits of *surprise*.
 """
 
+import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from lrcli.core.arrays import Floats, Ints, Mask
-from lrcli.design.frame import LINE_BITS, Frame
+from lrcli.design.frame import LINE_BITS, Frame, joined
 from lrcli.io import arrow
 from lrcli.io.arrow import Array
 from lrcli.io.source import Cells
@@ -30,15 +31,23 @@ _MILLIONTHS = 1e6
 _TOTALS = (
     "(?:sub-?)?total(?:s|e|i|t|es)?|totaal|totaux|sum|(?:zwischen|gesamt)?summe|(?:ins)?gesamt"
     "|(?:gesamt|teil)?ergebnis|somme|suma|soma|razem|итого|всего|[合总總小][计計]|all|overall"
+    "|both|persons|world"
 )
 _STATISTICS = "average|avg|mean|median|min|max|minimum|maximum|count|sd|stdev|mittelwert|moyenne"
+_JUST_STATISTIC = re.compile(
+    rf"(?i)[ *]*(?:{_STATISTICS}|n|se|sem|cv|var|variance|range"
+    "|(?:st|std|standard)[. ]*(?:dev|deviation|error)?)[ :*.]*"
+)
+_AT_AN_END = "[ *(]*(?:{0})(?:[ :(*,.].{{0,50}})?|.{{0,60}}[ (:_-](?:{0})[ :)*]*"
 _PATTERNS = {
-    kind: rf"(?i)[ *(]*(?:{words})(?:[ :(*,.].{{0,50}})?|.{{0,60}}[ (:_-](?:{words})[ :)*]*"
-    for kind, words in ((STATISTIC, _STATISTICS), (TOTAL, _TOTALS))
+    STATISTIC: f"{_JUST_STATISTIC.pattern}|{_AT_AN_END.format(_STATISTICS)}",
+    TOTAL: f"(?i){_AT_AN_END.format(_TOTALS)}",
 }
 _JUST_TOTAL = re.compile(r"(?i)[ *]*(?:grand )?totals?[ :*]*")
-_JUST_STATISTIC = re.compile(rf"(?i)[ *]*(?:{_STATISTICS})[ :*.]*")
 _SURELY_TOTAL = re.compile(r"(?i)(?:.* |sub-?)?totals?[ :*]*|total \(.*")
+_SURELY_SUMMARY = re.compile(rf"{_SURELY_TOTAL.pattern}|(?:.* )?(?:average|avg|mean):?")
+_TRIED_OF_A_LABEL = 8
+_MOST_HELD_CELLS = 2_000_000
 
 Marks = dict[str, Ints]  # by column of labels, for those in which any row is marked
 Family = tuple[str, int]  # the rows that one column marks in one way
@@ -202,6 +211,7 @@ class Ledger:
     suspects: list[_Suspect]  # the worded rows
     peaks: dict[int, tuple[Ints, Floats]]  # by file, the row that holds each column's largest value
     steps: Ints  # the largest that all of a column's values are multiples of, in millionths
+    held: list[Frame] | None  # the unworded rows themselves, while they are few
 
     @staticmethod
     def of(frame: Frame, cells: Cells, marks: Marks) -> "Ledger | None":
@@ -215,7 +225,7 @@ class Ledger:
         steps = np.gcd.reduce(
             np.rint(np.minimum(sizes, 1e12) * _MILLIONTHS).astype(np.int64), axis=1
         )
-        ledger = Ledger({}, families, [], {}, steps)
+        ledger = Ledger({}, families, [], {}, steps, [frame.where(~worded)])
         files, starts = _file_runs(frame)
         for file, start, end in zip(files, starts, [*starts[1:], len(frame)]):
             ledger.plain[file] = moments[:, :, start:end].sum(axis=2)
@@ -250,6 +260,10 @@ class Ledger:
             )
             self.peaks[file] = np.where(wins, places, own_places), np.where(wins, rows, own_rows)
         self.steps = np.gcd(self.steps, later.steps)
+        held = self.held and later.held and self.held + later.held
+        self.held = (
+            held if sum(frame.values.size for frame in held or ()) <= _MOST_HELD_CELLS else None
+        )
         return self
 
 
@@ -258,6 +272,17 @@ def _last_digit(values: Floats) -> Floats:
     units = 10.0 ** -np.arange(7)[:, None]
     is_multiple = np.abs(values / units - np.rint(values / units)) < 1e-7
     return np.where(is_multiple, units, 1e-6).max(axis=0)
+
+
+def _discounted(surprise: Floats, count: float) -> float:
+    """Columns go together, so one that agrees says much of the next. More rows say more."""
+    weight = 1 if count < 8 else 0.5
+    return float(surprise.sum() - weight * surprise.max(initial=0) + np.log10(count))
+
+
+def _towers(row: Floats, scope: Floats) -> bool:
+    """Over all of the scope's rows. A step of a doubling series nearly sums them, but does not."""
+    return bool((np.abs(row) > 2 * np.sqrt(scope[2])).any())
 
 
 class _Search:
@@ -275,22 +300,25 @@ class _Search:
         self.files = np.array([suspect.file for suspect in self.suspects], int)
         self.are_statistics = np.array([s.family[1] == STATISTIC for s in self.suspects], bool)
         self.found = np.zeros(len(self.suspects), bool)
+        self.are_anchors = self.found.copy()  # found without counting any other suspect as data
 
-    def agreement(self, row: Floats, scope: Floats, of_means: bool = False) -> tuple[float, Floats]:
+    def agreement(
+        self, row: Floats, scope: Floats, of_means: bool = False, allows_slack: bool = True
+    ) -> tuple[float, Floats]:
         """The share of the row's numbers that agree with the scope's, and the surprise of each."""
         counts, sums, squares = scope
-        is_filled = ~np.isnan(row) & (counts > 0)
-        means = sums / counts
+        is_filled, means = ~np.isnan(row) & (counts > 0), sums / counts
+        last_digits = np.minimum(_last_digit(row), self.digits * 10)
+        rounding = np.minimum(last_digits, 1) / 2 + 1e-7 * np.abs(row)
         # A spreadsheet sums its cells before it rounds them for saving.
-        rounding = np.minimum(_last_digit(row), 1) / 2 + 1e-7 * np.abs(row)
-        is_sum = np.abs(row - sums) <= rounding + self.digits * np.sqrt(counts)
-        is_mean = np.abs(row - means) <= np.minimum(rounding, self.digits) + self.digits / np.sqrt(
+        is_sum = np.abs(row - sums) <= rounding + allows_slack * self.digits * np.sqrt(counts)
+        is_mean = np.abs(row - means) <= rounding + (self.digits < 1) * self.digits / np.sqrt(
             counts
         )
         odds = np.abs(row) / np.maximum(2 * np.abs(row - sums), self.steps)
         if of_means:
             spreads = np.sqrt(np.maximum(squares / counts - means**2, 0))
-            is_sum, odds = is_mean, spreads / np.maximum(2 * np.abs(row - means), self.digits)
+            is_sum, odds = is_mean, spreads / np.maximum(2 * np.abs(row - means), last_digits)
         share = (is_filled & (is_sum | is_mean)).sum() / max(is_filled.sum(), 1)
         return share, np.log10(np.maximum(odds[is_filled & is_sum], 1))
 
@@ -307,13 +335,19 @@ class _Search:
         for family, own in self.ledger.families.items():
             members = np.array([suspect.family == family for suspect in self.suspects], bool)
             others = self.plain - own * (family[1] == BLANK)
+            labels = (suspect.label for suspect in self.suspects if suspect.family == family)
+            is_sure = all(map(_SURELY_TOTAL.fullmatch, labels))
             row = np.where(own[0] > 0, own[1], np.nan)
             for scope in self.with_others(others, ~members):
                 for times in range(1, _MOST_NESTING + 1):
                     share, surprise = self.agreement(row, scope * times)
                     are_fewer = own[0].max() <= 0.6 * times * scope[0].max()
-                    if are_fewer and share >= 0.5 and surprise.sum() >= 2.5:
+                    credit = (
+                        surprise.sum() if is_sure else _discounted(surprise, scope[0].max()) - 1
+                    )
+                    if are_fewer and share >= 0.5 and credit >= 2.5:
                         self.found |= members
+                        self.are_anchors |= members & (scope is others)
                         yield family
 
     def peaks(self) -> Iterator[int]:
@@ -330,18 +364,56 @@ class _Search:
                         if self._needs_no_label(rows[:, at], rest):
                             yield int(places[at])
 
+    def tiles(self) -> list[int]:
+        """Rows that each sum the run beside them, from end to end, as in a pivot table."""
+        if not self.ledger.held or not self.plain[0].any():
+            return []
+        frame = joined(self.ledger.held)
+        for rows, start in itertools.product((slice(None), slice(None, None, -1)), (0, 1)):
+            values = np.nan_to_num(frame.values[:, rows])
+            heads = self._heads_of_runs(values, start)
+            is_topped = not start or np.allclose(
+                values[:, 0], values[:, heads].sum(axis=1), rtol=1e-4
+            )
+            if len(heads) >= 2 and np.median(np.diff([*heads, len(frame)])) > 2 and is_topped:
+                return frame.places[rows][[*range(start), *heads]].tolist()
+        return []
+
+    def _heads_of_runs(self, values: Floats, head: int) -> list[int]:
+        """Nothing, unless the rows from `head` on are runs that each start with their sums."""
+        rising = np.flatnonzero((values >= 0).all(axis=1))
+        if not len(rising):
+            return []
+        guide = max(rising, key=lambda at: values[at].sum() / self.steps[at])
+        running, heads, surprise = values[guide].cumsum(), [], 0.0
+        while head < len(running) - 1:
+            wanted = running[head] + values[guide, head]
+            after = min(
+                max(int(np.searchsorted(running, wanted, "right")), head + 1), len(running) - 1
+            )
+            end = min((after - (after > head + 1), after), key=lambda at: abs(running[at] - wanted))
+            share, digits = self.agreement(
+                values[:, head], _moments(values[:, head + 1 : end + 1]).sum(axis=2)
+            )
+            if share <= 0.5 or not len(digits):
+                return []
+            heads.append(head)
+            head, surprise = end + 1, surprise + digits.sum()
+        return heads if head == len(running) and surprise >= max(8, 2 * len(heads)) else []
+
     def _needs_no_label(self, row: Floats, scope: Floats) -> bool:
         share, surprise = self.agreement(row, scope)
         count, (exact_share, exact) = scope[0].max(), self._exact_agreement(row, scope)
-        if count >= 20:
+        if count >= 20 and _towers(row, scope):
             return share >= 0.5 and surprise.sum() >= 3 and (len(surprise) > 1 or len(row) == 1)
         # A response follows its standard, so the column that agrees best proves nothing.
         beyond_best = exact.sum() - exact.max(initial=0)
         return count >= 4 and exact_share > 0.5 and beyond_best >= (1 if count >= 10 else 2)
 
     def _exact_agreement(self, row: Floats, scope: Floats) -> tuple[float, Floats]:
-        is_exact = np.abs(row - scope[1]) <= 1e-4 * np.abs(row)
-        odds = np.abs(row[is_exact]) / self.steps[is_exact]
+        is_exact = np.abs(row - scope[1]) <= np.where(self.digits < 1, 1e-4 * np.abs(row), 0.5)
+        steps = np.maximum(self.steps, 10 * (row % 10 == 0))  # a standard is a round number
+        odds = np.abs(row[is_exact]) / steps[is_exact]
         return is_exact.sum() / max((~np.isnan(row)).sum(), 1), np.log10(np.maximum(odds, 1))
 
     def worded(self) -> None:
@@ -349,9 +421,16 @@ class _Search:
         by_label = defaultdict(list)
         for at, suspect in enumerate(self.suspects):
             by_label[suspect.label.casefold()].append(at)
+        # Excel's subtotals of other kinds end in a row such as Grand Max.
+        endings = tuple(
+            label[5:] for label in by_label if re.fullmatch(f"grand (?:{_STATISTICS})", label)
+        )
+        self.found[[rows[0] for label, rows in by_label.items() if label.endswith(endings)]] = True
         while True:
             before = self.found.sum()
             for rows in by_label.values():
+                if not any(self.found[at] or self._sums_up(at) for at in rows[:_TRIED_OF_A_LABEL]):
+                    continue
                 agreeing = [at for at in rows if self.found[at] or self._sums_up(at)]
                 # A label that mostly stands on ordinary rows is a level, and the rest is chance.
                 self.found[agreeing] |= 2 * len(agreeing) > len(rows)
@@ -359,47 +438,54 @@ class _Search:
                 return
 
     def _sums_up(self, at: int) -> bool:
-        suspect, everyone = self.suspects[at], np.arange(len(self.suspects))
-        of_means, in_file = bool(self.are_statistics[at]), self.ledger.plain[suspect.file]
-        is_closing = not (in_file - suspect.above)[0].any()
-        if is_closing and suspect.above[0].any() and _JUST_TOTAL.fullmatch(suspect.label):
+        suspect = self.suspects[at]
+        in_file, others = self.ledger.plain[suspect.file], np.arange(len(self.suspects)) != at
+        wholes = [(in_file, others & (self.files == suspect.file)), (self.plain, others)]
+        for is_run, scopes in ((False, wholes), (True, self._runs_beside(at))):
+            for plain, rows in scopes:
+                for scope in self.with_others(plain, rows):
+                    if self._is_summary_of(suspect, scope, is_run):
+                        self.are_anchors[at] = scope is plain
+                        return True
+        if _JUST_STATISTIC.fullmatch(suspect.label) and self._adjoins_an_anchor(at):
+            self.are_anchors[at] = True
             return True
-        is_sure = bool((_JUST_STATISTIC if of_means else _SURELY_TOTAL).fullmatch(suspect.label))
-        neighbours = [
-            n
-            for n in (at - 1, at + 1)
-            if n in range(len(self.files)) and self.files[n] == suspect.file
-        ]
-        if is_sure and of_means and any(self._adjoins_a_find(at, other) for other in neighbours):
-            return True
-        for scope, others in ((in_file, self.files == suspect.file), (self.plain, self.files >= 0)):
-            for whole in self.with_others(scope, others & (everyone != at)):
-                share, surprise = self.agreement(suspect.values, whole, of_means)
-                if of_means and share == 1 and surprise.sum() >= 2 - 2 * (is_sure and is_closing):
-                    return True
-                if (
-                    not of_means
-                    and whole[0].max() >= 3
-                    and share >= 0.5
-                    and surprise.sum() >= 2.5 - 1.5 * is_sure
-                ):
-                    return True
-        for scope, others in self._runs_beside(at):
-            for whole in self.with_others(scope, others):
-                share, surprise = self.agreement(suspect.values, whole, of_means)
-                if (
-                    share == 1
-                    and surprise.sum() >= 4 - 2 * is_sure
-                    and (is_sure or whole[0].max() > 1)
-                ):
-                    return True
-                if share >= 0.5 and whole[0].max() > 1 and surprise.sum() >= 6 - 2 * is_sure:
-                    return True
-        return False
+        is_closing = suspect.above[0].any() and not (in_file - suspect.above)[0].any()
+        return bool(is_closing and _JUST_TOTAL.fullmatch(suspect.label))
 
-    def _adjoins_a_find(self, at: int, other: int) -> bool:
-        between = self.suspects[at].above - self.suspects[other].above
-        return bool(self.found[other] and not between[0].any())
+    def _is_summary_of(self, suspect: _Suspect, scope: Floats, is_run: bool) -> bool:
+        """A sure label needs little surprise. A run is one of many tried, so it needs more."""
+        is_sure, count = bool(_SURELY_SUMMARY.fullmatch(suspect.label)), scope[0].max()
+        if suspect.family[1] == TOTAL:
+            share, surprise = self.agreement(
+                suspect.values, scope, allows_slack=is_sure or _towers(suspect.values, scope)
+            )
+            if is_sure and share == 1 and is_run and surprise.sum() >= 2:
+                return True
+            if is_sure and share >= 0.5 and count >= 3 and surprise.sum() >= (4 if is_run else 1):
+                return True
+            if share >= 0.5 and count >= 3 and _discounted(surprise, count) >= 3 + 2 * is_run:
+                return True
+        if is_run and not is_sure:
+            return False
+        share, surprise = self.agreement(suspect.values, scope, of_means=True)
+        # Any row may happen to be typical, but a mean stands at an edge, or has digits to spare.
+        above, in_file = suspect.above[0], self.ledger.plain[suspect.file][0]
+        is_at_edge = is_run or not above.any() or (above == in_file).all()
+        is_finer = ((_last_digit(suspect.values) < self.digits) & ~np.isnan(suspect.values)).any()
+        credit = surprise.sum() - surprise.max(initial=0) / 2 + 1.5 * (int(is_at_edge) + is_finer)
+        return bool(share == 1 and count >= 3 and credit >= 4.5 + is_run - 1.5 * is_sure)
+
+    def _adjoins_an_anchor(self, at: int) -> bool:
+        above, file = self.suspects[at].above, self.files[at]
+        return any(
+            self.found[other]
+            and self.are_anchors[other]
+            and self.files[other] == file
+            and (self.suspects[other].above == above).all()
+            for other in (at - 1, at + 1)
+            if other in range(len(self.suspects))
+        )
 
     def _runs_beside(self, at: int) -> Iterator[tuple[Floats, Mask]]:
         """The rows from this suspect to one of the nearest others, or to an end of its file."""
@@ -423,7 +509,7 @@ def with_finds(totals: Totals, ledger: Ledger) -> tuple[Totals, bool]:
         families = set(search.families())
         is_muddled = any(kind == BLANK for _, kind in families)
         search.worded()
-        peaks = set() if is_muddled else set(search.peaks())
+        peaks = set() if is_muddled else set(search.tiles()) or set(search.peaks())
     places = {suspect.place for suspect, found in zip(search.suspects, search.found) if found}
     kept = [
         suspect
@@ -434,19 +520,22 @@ def with_finds(totals: Totals, ledger: Ledger) -> tuple[Totals, bool]:
         totals,
         places=totals.places | places | peaks,
         families=totals.families | families,
-        doubted=tuple(_doubted(kept, ledger.plain)),
+        doubted=tuple(_doubted(kept, ledger.plain, bool(places or totals.places))),
     )
     return found, bool(kept and (is_muddled or peaks))
 
 
-def _doubted(kept: Sequence[_Suspect], plain: Mapping[int, Floats]) -> Iterator[tuple[int, str]]:
+def _doubted(
+    kept: Sequence[_Suspect], plain: Mapping[int, Floats], has_summaries: bool
+) -> Iterator[tuple[int, str]]:
     """The first row with each label that all but says that it is no data."""
     counts, seen = Counter(suspect.label for suspect in kept), set()
     for suspect in kept:
-        is_closing = not (plain[suspect.file] - suspect.above)[0].any()
-        is_summary = (
-            is_closing and counts[suspect.label] == 1 and _JUST_STATISTIC.fullmatch(suspect.label)
+        label, is_closing = suspect.label, not (plain[suspect.file] - suspect.above)[0].any()
+        is_statistic = counts[label] == 1 and len(label) > 1 and _JUST_STATISTIC.fullmatch(label)
+        is_likely = (is_statistic and (is_closing or has_summaries)) or _SURELY_TOTAL.fullmatch(
+            label
         )
-        if suspect.label not in seen and (is_summary or _SURELY_TOTAL.fullmatch(suspect.label)):
-            seen.add(suspect.label)
-            yield suspect.place, suspect.label
+        if is_likely and label not in seen:
+            seen.add(label)
+            yield suspect.place, label

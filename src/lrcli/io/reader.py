@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -92,7 +91,11 @@ class Reader:
         wants = {**request.extras, **wants}
         by_position = {at: wants[name] for name, at in self._positions.items()}
         self._split = source.splitter(by_position, request.every_record)
-        self._na_numbers = [n for n in map(_number_or_none, request.reading.na) if n is not None]
+        self._na_numbers = {
+            row: found
+            for name, row in self._rows.items()
+            if (found := numbers.numbers_among(request.reading.na_in(name)))
+        }
 
     def cells(self, piece: Piece) -> Cells:
         cells = piece.cells(self._split)
@@ -156,11 +159,13 @@ class Reader:
         batch = pa.RecordBatch.from_arrays(columns, list(self._rows))
         values = np.asarray(batch.to_tensor(null_to_nan=True, row_major=False)).T
         if self._na_numbers:
-            return np.where(np.isin(values, self._na_numbers), np.nan, values)
+            values = values.copy()
+            for row, marks in self._na_numbers.items():
+                values[row, np.isin(values[row], marks)] = np.nan
         return values
 
     def _converted(self, variable: Variable, column: Array) -> Floats:
-        profile, na = self._profiles[variable.name], self.request.reading.na
+        profile, na = self._profiles[variable.name], self.request.reading.na_in(variable.name)
         if pa.types.is_temporal(column.type):
             return dates.typed_numbers(column)
         if variable.kind == "date":
@@ -185,7 +190,7 @@ class Reader:
             # A saved model has the last word on what its levels are.
             keeps_na = self._profiles[variable.name].keeps_na and not variable.commonest
             gaps -= {*variable.levels, *reading.not_na, *["NA"] * keeps_na}
-        gaps.update(reading.na, [""])
+        gaps.update(reading.na_in(variable.name), [""])
         if gaps.isdisjoint(spellings):
             return Levels(codes, spellings)
         is_level = np.array([spelling not in gaps for spelling in spellings])
@@ -208,12 +213,12 @@ class Reader:
 def _reason(cell: str, variable: Variable, profile: Profile) -> str:
     """Why a cell cannot be read, and what would mend that."""
     forms, codes = forms_of(numbers.tidied(arrow.from_strings([cell])))
-    form, missing = forms[codes[0]], f"if it means missing, give --na {flag_value(cell.strip())}"
+    form, missing = forms[codes[0]], f"give --na {flag_value(cell.strip())} if it means missing"
     if variable.kind == "date":
         if profile.doubt and form.kind == "date":
             return profile.doubt
         like = profile.date_format or dates.ISO
-        return f"is not a date like {like}. Fix it; {missing}; or give --date-format."
+        return f"is not a date like {like}. Fix it, {missing}, or give --date-format."
     if form.kind == "number" and form.unit in ("", profile.unit):
         if profile.mark is None and (form.marks or form.doubtful):
             return profile.doubt
@@ -225,10 +230,4 @@ def _reason(cell: str, variable: Variable, profile: Profile) -> str:
             )
         if re.search(r"\d[eE]|\d{300}", cell):
             return "is too large to be a number."
-    return profile.advice or f"is not a finite number. Fix it or, {missing}."
-
-
-def _number_or_none(text: str) -> float | None:
-    with suppress(ValueError):
-        return float(text)
-    return None
+    return profile.advice or f"is not a finite number. Fix it, or {missing}."

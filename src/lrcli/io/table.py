@@ -14,6 +14,7 @@ from lrcli.io import source as sources
 from lrcli.io.files import PARQUET_SUFFIXES, File, find_files
 from lrcli.io.source import Block, Cells, Source, Split
 from lrcli.io.streams import ByteSource, Spool
+from lrcli.io.text.layout import NO_HEADER
 from lrcli.io.text.source import TextSource
 from lrcli.spec.groups import Reading
 
@@ -26,7 +27,17 @@ _UNREAD_SUFFIXES = (
 )
 
 
-def open_source(file: File, reading: Reading) -> Source:
+def open_source(file: File, reading: Reading, names: Sequence[str] = ()) -> Source:
+    """`names` serve a later file that has no header, as `split` leaves it."""
+    source = _opened(file, reading)
+    if not source.has_header and len(names) == len(source.given_names) and any(names):
+        source.given_names = list(names)
+        notes = (note for note in source.notes if note != NO_HEADER)
+        source.notes = [*notes, "No header found, so the columns are taken to be the first file's."]
+    return source
+
+
+def _opened(file: File, reading: Reading) -> Source:
     """Each format's library is loaded only when a file needs it."""
     if file.suffix in PARQUET_SUFFIXES:
         from lrcli.io.typed.parquet import ParquetSource
@@ -141,7 +152,9 @@ class Table:
     def _pieces(self, names: Sequence[str] | None, size: int) -> Iterator[Piece]:
         at, count = 0, len(self.files)
         while at < count:
-            source = self._open.get(at) or open_source(self.files[at], self.reading)
+            source = self._open.get(at) or open_source(
+                self.files[at], self.reading, self.first.given_names
+            )
             if not source.is_reopenable:
                 self._open[at] = source
             positions = source.positions(names)

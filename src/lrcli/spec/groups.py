@@ -27,11 +27,17 @@ class Reading(Running):
     skip_rows: v.Whole = flag(0, "Reading", "N", "Lines to skip at the top of each file.")
     header: bool = flag(False, "Reading", "", "The first row is names, even if they are numbers.")
     no_header: bool = flag(False, "Reading", "", "The first row is data; columns are V1, V2, ...")
-    na: v.Names = flag((), "Reading", "A,B", "More cell values that mean missing.")
+    na: v.Names = flag((), "Reading", "A,B", "More values that mean missing, or COL=VALUE.")
     not_na: v.Names = flag((), "Reading", "A,B", "Values that only look missing, as NA or -999.")
     sheet: str | None = flag(None, "Reading", "NAME", "Sheet of a workbook, by name or number.")
     date_format: str | None = flag(None, "Reading", "FORMAT", "Such as %d/%m/%Y.")
     keep_totals: bool = flag(False, "Reading", "", "Treat rows of totals as data.")
+
+    def na_in(self, column: str) -> tuple[str, ...]:
+        """The values that mean missing everywhere, and those given for this column."""
+        pairs = (mark.rpartition("=") for mark in self.na)
+        own = (value for name, _, value in pairs if name.casefold() == column.casefold())
+        return (*self.na, *own)
 
 
 class Modelling(Reading):

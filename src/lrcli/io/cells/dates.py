@@ -112,15 +112,24 @@ def closest_formats(formats: list[str], readings: Mapping[str, Span]) -> list[st
 
     Closeness cannot tell days from months: the firsts of twelve months look like twelve days.
     """
-    if len(formats) < 2:
+    if len(formats) < 2 or not formats[-1].startswith("%y"):
         return formats
-    lengths = {name: readings[name].last - readings[name].first for name in formats}
-    closest = min(formats, key=lengths.__getitem__)
-    alike = [name for name in formats if name.startswith("%y") == closest.startswith("%y")]
-    rivals = [lengths[name] for name in formats if name not in alike]
-    if len({readings[name][1:3] for name in formats}) == 1 and not lengths[closest]:
-        return [closest]  # one date, such as 01/01/01, that reads alike in every way
-    return alike if all(length > _CLEARLY * lengths[closest] for length in rivals) else formats
+    *year_last, year_first = formats
+    span, length = readings[year_first], readings[year_first].last - readings[year_first].first
+    rival = min(readings[name].last - readings[name].first for name in year_last)
+    # Only with dashes is the year about as likely to come first.
+    if length > rival * (_CLEARLY if "-" in year_first else 1):
+        return year_last
+    # Years of monthly dates also read as one year's days, but not as all the days of its months.
+    fills_months = length <= 31 or rival > 26 * 365
+    is_clear = rival > _CLEARLY * length and fills_months and min(span.short_years) > 12
+    return [year_first] if is_clear else formats
+
+
+def is_year_span(text: str) -> bool:
+    """Such as the fiscal year 2008-09, which is no September."""
+    found = re.fullmatch(r"(\d{4})[-/](\d\d)", text)
+    return bool(found and (int(found[1]) + 1) % 100 == int(found[2]))
 
 
 def could_swap(date_format: str | None) -> bool:

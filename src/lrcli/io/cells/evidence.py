@@ -32,18 +32,19 @@ class Evidence:
     low: float = np.inf
     high: float = -np.inf
     is_whole: bool = True
+    latest_times: tuple[float, float] = (-1.0, -1.0)  # of those with two fields, and with three
 
     @staticmethod
-    def of(column: Array, reading: Reading) -> "Evidence":
+    def of(column: Array, reading: Reading, name: str) -> "Evidence":
         kind = column.type
         if pa.types.is_dictionary(kind) and pa.types.is_string(kind.value_type):
             codes = arrow.to_codes(arrow.without_nulls(column))
             counts = np.bincount(codes, minlength=len(column.dictionary))
             return _of_distinct(
-                arrow.where(column.dictionary, counts > 0), counts[counts > 0], reading
+                arrow.where(column.dictionary, counts > 0), counts[counts > 0], reading, name
             )
         if pa.types.is_dictionary(kind):
-            return Evidence.of(column.dictionary_decode(), reading)
+            return Evidence.of(column.dictionary_decode(), reading, name)
         if pa.types.is_nested(kind):
             return Evidence(Counter({NESTED: len(column)}))
         if pa.types.is_temporal(kind):
@@ -51,7 +52,7 @@ class Evidence:
         if arrow.is_numeric(kind) and not reading.date_format:
             return _of_values(arrow.to_floats(column))
         strings = arrow.as_text(column)
-        return _of_decimals(strings) or Evidence.of(strings.dictionary_encode(), reading)
+        return _of_decimals(strings) or Evidence.of(strings.dictionary_encode(), reading, name)
 
     def merge(self, later: "Evidence") -> "Evidence":
         self.forms.update(later.forms)
@@ -62,6 +63,8 @@ class Evidence:
             self.readings[date_format] = span.merge(self.readings.get(date_format))
         self.low, self.high = min(self.low, later.low), max(self.high, later.high)
         self.is_whole &= later.is_whole
+        short, long = map(max, self.latest_times, later.latest_times)
+        self.latest_times = short, long
         return self
 
     def count(self, *kinds: str) -> int:
@@ -128,10 +131,11 @@ class _Sorted:
     words: frozenset[str]
     whole_numbers: Floats | None
     days: dict[str, Floats]  # of every cell, by date format
+    latest_times: tuple[float, float]
 
 
-def _of_distinct(cells: Array, counts: Ints, reading: Reading) -> Evidence:
-    options = reading.na, reading.date_format
+def _of_distinct(cells: Array, counts: Ints, reading: Reading, name: str) -> Evidence:
+    options = reading.na_in(name), reading.date_format
     if len(cells) > _CACHED_CELLS:
         found = _sorted(cells, *options)
     else:  # a category shows the same few levels in every block
@@ -139,16 +143,17 @@ def _of_distinct(cells: Array, counts: Ints, reading: Reading) -> Evidence:
         order = sorted(range(len(texts)), key=texts.__getitem__)
         found, counts = _sorted_once(tuple(texts[at] for at in order), *options), counts[order]
     by_form = np.bincount(found.codes, counts, len(found.forms)).astype(int).tolist()
-    spans = {name: dates.Span.of(days, counts, name) for name, days in found.days.items()}
+    spans = {form: dates.Span.of(days, counts, form) for form, days in found.days.items()}
     whole = np.empty(0) if found.whole_numbers is None else found.whole_numbers
     return Evidence(
         +Counter(dict(zip(found.forms, by_form))),
         set(found.numbers),
         set(found.words),
-        {name: span for name, span in spans.items() if span},
+        {form: span for form, span in spans.items() if span},
         whole.min(initial=np.inf),
         whole.max(initial=-np.inf),
         found.whole_numbers is not None,
+        found.latest_times,
     )
 
 
@@ -182,4 +187,15 @@ def _sorted(cells: Array, na: Sequence[str], date_format: str | None) -> _Sorted
         frozenset(having("word", "placeholder", "date")[: limits.LEVELS + 1].to_pylist()),
         values if values is not None and (values == np.rint(values)).all() else None,
         days,
+        _latest_times(
+            quantities if Form("number", numbers.CLOCK_UNIT) in forms else quantities[:0]
+        ),
     )
+
+
+def _latest_times(cells: Array) -> tuple[float, float]:
+    latest = [-1.0, -1.0]
+    for cell in cells.to_pylist():
+        if (colons := cell.count(":")) and (hours := numbers.hours_of(cell)) < np.inf:
+            latest[colons - 1] = max(latest[colons - 1], hours)
+    return latest[0], latest[1]

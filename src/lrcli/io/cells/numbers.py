@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import pyarrow as pa
@@ -19,9 +19,13 @@ MISSING_MARKS = (
 )
 # These patterns serve both Python's re and Arrow's RE2.
 MISSING = "|".join(map(re.escape, MISSING_MARKS))
-CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY)"
-CLOCK = r"(-?)(\d+):([0-5]\d(?:[.,]\d+)?)(?::([0-5]\d(?:[.,]\d+)?))?(?: ?([AaPp])\.?[Mm]\.?)?"
+CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|(?:kr|Rs|Rp)\.?)"
+CLOCK = (
+    r"(?:(-?\d+) days?,? \+?)?(-?)(\d+):([0-5]\d(?:[.,]\d+)?)(?::([0-5]\d(?:[.,]\d+)?))?"
+    r"(?: ?([AaPp])\.?[Mm]\.?)?"
+)
 CLOCK_UNIT = "h:mm"
+RACE_UNIT = "[h:]mm:ss"  # hours, where 59:30 comes just before 1:00:10
 TRUTHS = {"false": 0.0, "true": 1.0}
 
 
@@ -63,6 +67,15 @@ def _literal(text: str) -> str:
     return "".join(c if c.isalnum() else f"\\x{{{ord(c):x}}}" for c in text)
 
 
+def numbers_among(texts: Sequence[str]) -> list[float]:
+    """The values of those that are numbers, also as single precision holds them."""
+    values = []
+    for text in texts:
+        with suppress(ValueError), np.errstate(over="ignore"):
+            values += [float(text), float(np.float32(text))]
+    return values
+
+
 def plain_numbers(strings: Array) -> Floats | None:
     """The values, if every cell is a finite number as a program would write it."""
     with suppress(pa.ArrowInvalid):
@@ -83,8 +96,10 @@ def to_numbers(strings: Array, mark: str | None, unit: str, na: Sequence[str]) -
     cells, present = present_cells(strings, na)
     read = plain_numbers(cells) if is_plain else None
     if read is None:
-        is_clock = unit == CLOCK_UNIT
-        read = arrow.each_distinct(cells, _hours) if is_clock else _spelt_numbers(cells, mark, unit)
+        if unit in (CLOCK_UNIT, RACE_UNIT):
+            read = arrow.each_distinct(cells, partial(hours_of, is_race=unit == RACE_UNIT))
+        else:
+            read = _spelt_numbers(cells, mark, unit)
     values = np.full(len(strings), np.nan)
     values[present] = read
     return values
@@ -105,7 +120,7 @@ def _spelt_numbers(cells: Array, mark: str | None, unit: str) -> Floats:
     valid = matching(cells, quantity_pattern(number, optional, optional) + "|0")
     text, values = arrow.text_bytes(cells), np.full(len(cells), np.inf)
     if mark is None and (b"." in text or b"," in text):
-        valid &= ~matching(cells, r".*(?:[.,]\d|\d[.,]).*")
+        valid &= ~matching(cells, r".*\d[.,].*|[-+(]*[.,]\d.*")
     if is_money and not valid.all():
         values[matching(cells, rf"{symbol} *-+|-+ *{symbol}")] = 0
     cells = arrow.where(cells, valid)
@@ -118,13 +133,15 @@ def _spelt_numbers(cells: Array, mark: str | None, unit: str) -> Floats:
 
 
 @lru_cache(maxsize=1 << 17)
-def _hours(cell: str) -> float:
+def hours_of(cell: str, is_race: bool = False) -> float:
     """18:30 is 18.5, in whatever unit its first field counts."""
     found = re.fullmatch(CLOCK, "0:00" if cell == "0" else cell)
     if not found:
         return np.inf
-    sign, *fields, half = found.groups("")
+    days, sign, *fields, half = found.groups("")
+    if is_race and not fields[2]:
+        fields = ["", *fields[:2]]
     hours, minutes, seconds = (float(field.replace(",", ".") or 0) for field in fields)
     if half:
         hours = hours % 12 + 12 * (half in "pP") if hours <= 12 else np.inf
-    return (hours * 3600 + minutes * 60 + seconds) / (-3600 if sign else 3600)
+    return 24 * int(days or 0) + (hours * 3600 + minutes * 60 + seconds) / (-3600 if sign else 3600)

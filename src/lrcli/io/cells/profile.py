@@ -13,7 +13,7 @@ from lrcli.io import arrow
 from lrcli.io.cells import dates
 from lrcli.io.cells.evidence import FEW_VALUES, Evidence
 from lrcli.io.cells.forms import ZERO, forms_of, is_currency, is_lettered
-from lrcli.io.cells.numbers import NUMBERS, TRUTHS
+from lrcli.io.cells.numbers import CLOCK_UNIT, NUMBERS, RACE_UNIT, TRUTHS
 from lrcli.spec.groups import Reading
 from lrcli.text import flag_value, quoted
 
@@ -104,6 +104,8 @@ def _kind(evidence: Evidence, context: Context) -> Kind:
         return "empty"
     if context.declared == "text":
         return "text"
+    if len(evidence.words) > 1 and all(map(dates.is_year_span, evidence.words)):
+        return "text"
     if 2 * dates.most_read(evidence.readings) > present:
         return "date"
     numbers = [form for form in forms if form.kind == "number"]
@@ -133,6 +135,9 @@ def _holds_quantities(evidence: Evidence, has_words: bool) -> bool:
     if repeat and is_lettered(unit) and (has_words or are_named):
         return False  # 1Fam, 2Story, Duplex; 1st, 2nd, 3rd
     has_fractions = any(form.marks or form.doubtful for form in evidence.forms)
+    are_choices = all(word[0].isdigit() for word in evidence.words)
+    if repeat and has_words and are_choices and not has_fractions:
+        return False  # 1 - Poor, 2, 3, 4 or more
     has_many_words = has_words and words > max(FEW_VALUES, distinct / 10)
     if (has_many_words or (glued and len(units) > _MOST_UNITS)) and not has_fractions:
         return False  # serial numbers, some with letters
@@ -165,6 +170,10 @@ def _as_levels(evidence: Evidence, kind: Kind) -> Profile:
 def _as_numbers(evidence: Evidence, context: Context, profile: Profile) -> Profile:
     forms, unit = evidence.forms, _main_unit(_units(evidence))
     advice, saved = _advice(evidence, context.name, unit), context.expected
+    short, long = evidence.latest_times
+    is_race = 0 <= long < short and 24 < short < 60  # no time of day, and never an hour's worth
+    if unit == CLOCK_UNIT and (is_race or (saved and saved.unit == RACE_UNIT)):
+        unit = RACE_UNIT
     if saved and unit not in ("", saved.unit) and (saved.unit or _SCALES.fullmatch(unit)):
         fitted = quoted(saved.unit) if saved.unit else "plain numbers"
         advice = (
@@ -184,7 +193,9 @@ def _as_numbers(evidence: Evidence, context: Context, profile: Profile) -> Profi
         mark=mark,
         unit=unit,
         is_long=evidence.is_whole and evidence.high >= _LONGEST_EXACT,
-        is_open=profile.is_open or (mark is not None and not is_shown),
+        is_open=profile.is_open
+        or unit in (CLOCK_UNIT, RACE_UNIT)
+        or (mark is not None and not is_shown),
         bounds=bounds,
         is_mixed=len(evidence.marks) > 1,
         groups_thousands=any(f.grouped or f.doubtful not in ("", mark) for f in forms),
@@ -237,7 +248,7 @@ def _advice(evidence: Evidence, name: str, unit: str) -> str:
             return f"{fault} Write all in one unit, with no other marks, or give --exclude {name}."
     mend = f"Fix such cells, or give --exclude {name}."
     if 0 < len(strays) <= _LISTED_STRAYS:
-        mend = f"If that means missing, give --na {flag_value(*sorted(strays))}."
+        mend = f"Give --na {flag_value(*sorted(strays))} if that means missing."
     return f"{fault} {mend} If the column holds categories, give --categorical {name}."
 
 

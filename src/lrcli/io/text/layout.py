@@ -14,6 +14,7 @@ from lrcli.io.text.records import Dialect, Record, records
 from lrcli.spec.groups import Reading
 from lrcli.text import quoted
 
+NO_HEADER = "No header found, so the columns are V1, V2, ... (--header forces one)."
 _RECORDS_EXAMINED = 150
 _STARTS_LIKE_A_NUMBER = re.compile(r"[-+−(]*(?:[A-Z]{0,2}\$|[€£¥₹])? ?[-+]?[.,]?\d")
 _NUMBER_PARTS = re.compile(r"(?<=\d)[eET](?=[-+]?\d)|[-+−()\d.,:/' $€£¥₹%]")
@@ -157,10 +158,15 @@ class _Guess:
         return not "".join(spare).strip() or self._lacks_counter_name(header)
 
     def _lacks_counter_name(self, header: Record) -> bool:
-        """R's write.table gives its row numbers no name."""
-        firsts = [row.cells[0] for row in self.rows if row.start > header.start]
-        counts = firsts == [str(number + 1) for number in range(len(firsts))]
-        return len(header.cells) + 1 == self.fields > 2 and len(firsts) > 2 and counts
+        """R's write.table gives its row names, which it numbers or quotes, no name."""
+        below = [row for row in self.rows if row.start > header.start]
+        firsts = [row.cells[0] for row in below]
+        are_counted = any(
+            firsts == [str(n + start) for n in range(len(firsts))] for start in (0, 1)
+        )
+        are_quoted = all(row.text.startswith('"') for row in (header, *below))
+        are_names = are_counted or (are_quoted and len(set(firsts)) == len(firsts))
+        return len(header.cells) + 1 == self.fields > 2 and len(firsts) > 2 and are_names
 
     @cached_property
     def header(self) -> Record | None:
@@ -176,11 +182,14 @@ class _Guess:
         worded = [row for row in above if self._values_and_words(row)[1] or row is above[0]]
         candidates = [row for row in worded if self._fits(row) and not row.is_remark]
         best = max(candidates, key=self._header_merit, default=None)
-        remark = _uncommented(above[-1], self.dialect) if above else None
+        remarks = (_uncommented(row, self.dialect) for row in above[::-1])
+        remark = next(
+            (row for row in itertools.takewhile(bool, remarks) if row and self._fits(row)), None
+        )
         values, words = self._values_and_words(best) if best else (0, 0)
         if words > values or (words and best is first):
             return best
-        if remark and self._fits(remark) and self._values_and_words(remark)[1]:
+        if remark and self._values_and_words(remark)[1]:
             return remark
         if self._names_are_numbers(first):
             return first
@@ -223,7 +232,8 @@ class _Guess:
         # A cell that stands lower down too is a value.
         lower = [other.cells for other in self.rows if other.start > row.start + _MOST_HEADINGS]
         own = [(at, cell) for at, cell in enumerate(row.cells) if not self._is_gap(cell)]
-        is_repeat = row.cells in lower and bool(self.header and self.header.cells in lower)
+        names = self.header.cells[1:] if self.header else None
+        is_repeat = row.cells in lower and any(other[1:] == names for other in lower)
         return is_repeat or not any(
             other[at : at + 1] == [cell] for at, cell in own for other in (*lower, *self.body)
         )
@@ -248,9 +258,7 @@ class _Guess:
             top, end, fields = first.start, first.start, self.fields
             names = [""] * fields
             if not self.reading.no_header:
-                notes.append(
-                    "No header found, so the columns are V1, V2, ... (--header forces one)."
-                )
+                notes.append(NO_HEADER)
         else:
             top, end = header.start, header.end
             names = [cell.strip() for cell in header.cells]

@@ -23,6 +23,7 @@ from lrcli.io.text.records import Dialect, Record, records, split_lines, swallow
 from lrcli.text import counted, quoted
 
 _NO_MARK = "\x01"  # so that Arrow refuses every number with a point
+_FOOTNOTE = re.compile(r"(?i)(?:sources?|notes?|quelle|fuente) ?:|[*†]+ ?[^\W\d]")
 _OTHER_SEPARATORS = re.compile(r"[;\t|]|\d,\d.*\d,\d")
 
 
@@ -141,7 +142,9 @@ class Splitter:
             elif record.is_comment(width, layout.dialect):
                 skipped["comment line"] += 1
             else:
-                if not record.is_blank:
+                if len(cells) != width and _FOOTNOTE.match(cells[0]):
+                    cells = [record.text.strip()]  # its commas are its own
+                elif not record.is_blank:
                     self._check(record, block.file_name, line)
                 writer.writerow(cells[:width] + [""] * (layout.fields - min(len(cells), width)))
                 lines.append(line)

@@ -16,6 +16,7 @@ from lrcli.io.files import File
 from lrcli.io.source import Block, Part
 from lrcli.io.streams import reading_errors
 from lrcli.io.typed.source import TypedSource, chosen_order
+from lrcli.text import listed
 
 
 @dataclass(frozen=True)
@@ -87,4 +88,17 @@ def stata_source(file: File) -> DataFrameSource:
     # A damaged file raises whatever unpacking its bytes happens to raise.
     with reading_errors(file.name, Exception), warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        return DataFrameSource(pd.read_stata(file.path), file.name)
+        frame, codes = (pd.read_stata(file.path, convert_categoricals=c) for c in (True, False))
+    said = []
+    for name, series in frame.select_dtypes("category").items():
+        is_labelled = series.map(lambda value: isinstance(value, str), na_action="ignore").eq(True)
+        if 2 * series[is_labelled].nunique() < series.nunique():  # a measure, with a few codes
+            frame[name] = codes[name]
+            pairs = sorted(set(zip(codes[name][is_labelled], series[is_labelled])))
+            said += [f"{name}={code:g} ({label})" for code, label in pairs]
+    source = DataFrameSource(frame, file.name)
+    if said:
+        source.warnings = [
+            f"Read as numbers, though labelled (--na COL=VALUE drops them): {listed(said, 8)}."
+        ]
+    return source

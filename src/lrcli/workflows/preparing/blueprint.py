@@ -189,10 +189,11 @@ class Drafter:
             raise DataError(f"{self.dataset.name}: column {quoted(name)} has no values.")
         self._refuse_nested(name)
         if profile.kind == "text" and not profile.is_boolean:
+            advice = f"To code its levels 0, 1, 2, give --ordinal {flag_value(name)}=A,B,C."
             raise DataError(
                 f"{self.dataset.name}: column {quoted(name)} holds text, such as "
-                f"{quoted(profile.example)}, where numbers are needed. To code its levels 0, 1, 2, "
-                f"give --ordinal {flag_value(name)}=A,B,C."
+                f"{quoted(profile.example)}, where numbers are needed. "
+                + ("Save it as plain numbers." if profile.is_label else advice)
             )
         if profile.kind == "date":
             return Variable(name, "date", date_format=profile.date_format)

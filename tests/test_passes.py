@@ -1,0 +1,123 @@
+"""Passes over a table: the parsed copy, small files read together, and odd heads."""
+
+import os
+import shutil
+import subprocess
+import time
+from collections import namedtuple
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import PROGRAM, assert_same_fit, people, write
+
+from lrcli.io.text.splitting import Splitter
+from lrcli.workflows.fitting import fit
+
+SEVERAL_PASSES = ["-f", "y ~ g + spline(a)", "--cluster", "firm", "--test-size", 0.2]
+
+
+@pytest.fixture
+def parsed_lines(monkeypatch):
+    counts, split = [], Splitter.split
+    monkeypatch.setattr(
+        Splitter, "split", lambda self, block: counts.append(block.lines) or split(self, block)
+    )
+    monkeypatch.setattr("lrcli.data.totals._ALWAYS_CHECKED_CELLS", 0)
+    return counts
+
+
+def without_room(monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: namedtuple("Usage", "free")(40_000))
+
+
+def test_later_passes_read_the_copy_or_else_the_source(cli, blocks_of, parsed_lines, monkeypatch):
+    expected = cli.fit(write("p.csv", people(3000)), *SEVERAL_PASSES)
+    blocks_of(5000, head=2000)
+    parsed_lines.clear()
+    assert_same_fit(cli.fit("p.csv", *SEVERAL_PASSES), expected)
+    assert 3000 <= sum(parsed_lines) < 3200  # the head is parsed apart
+    without_room(monkeypatch)
+    assert_same_fit(cli.fit("p.csv", *SEVERAL_PASSES), expected)
+    assert sum(parsed_lines) > 12_000
+
+
+def test_a_file_that_changes_between_passes(cli, blocks_of, monkeypatch):
+    blocks_of(5000)
+    without_room(monkeypatch)
+    choose = fit.choose
+    monkeypatch.setattr(fit, "choose", lambda *args: write("p.csv", people(2999)) and choose(*args))
+    assert "changed while" in cli.refusal(
+        "fit", write("p.csv", people(3000)), "--se", "hc1", status=1
+    )
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/fd"), reason="needs a list of open files")
+def test_the_copies_have_no_name_and_die_with_the_process(cli):
+    os.mkdir("scratch")
+    header, rows = people(2000).round(1).to_csv(index=False).encode().split(b"\n", 1)
+    environment = os.environ | {"TMPDIR": os.path.abspath("scratch")}
+    process = subprocess.Popen(
+        [*PROGRAM, "fit", "-", "--se", "hc3"], stdin=subprocess.PIPE, env=environment
+    )
+    process.stdin.writelines([header + b"\n", *[rows] * 500])
+    process.stdin.flush()
+
+    def copies():
+        return sum(
+            "scratch" in os.path.realpath(fd) for fd in Path(f"/proc/{process.pid}/fd").iterdir()
+        )
+
+    while copies() < 2:  # of the pipe, and of its columns
+        assert process.poll() is None
+        time.sleep(0.02)
+    assert not os.listdir("scratch")
+    process.kill(), process.communicate()
+    assert not os.listdir("scratch")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "csv.gz", "parquet"])
+def test_small_files_are_read_together_and_named_apart(cli, parsed_lines, suffix):
+    table = people(400)
+    expected = cli.fit(write("whole.csv", table), "--se", "hc1")
+    save = pd.DataFrame.to_parquet if suffix == "parquet" else pd.DataFrame.to_csv
+    for number in range(100):
+        save(table[4 * number : 4 * number + 4], f"p{number}.{suffix}", index=False)
+    parsed_lines.clear()
+    assert_same_fit(cli.fit(f"p*.{suffix}", "--se", "hc1"), expected)
+    assert len(parsed_lines) < 20
+    save(table[:4].assign(w=[1, 1, -1.0, 1]), f"p57.{suffix}", index=False)
+    place = "row 3" if suffix == "parquet" else "line 4"
+    assert f"p57.{suffix}, {place}" in cli.refusal("fit", f"p*.{suffix}", "--weights", "w")
+
+
+def test_a_broken_small_file_is_named(cli):
+    for number in range(9):
+        write(f"p{number}.csv", "x,y\n1,2\n3,5" + ",7" * (number == 6))
+    assert "p6.csv, line 3: 3 fields" in cli.refusal("fit", "p*.csv", status=1)
+
+
+@pytest.mark.parametrize("odd", ["no targets", "no weight", "far away"])
+def test_an_odd_head_costs_no_digits(cli, blocks_of, odd):
+    random = np.random.default_rng(0)
+    t = random.uniform(-1, 1, 3000).round(5)
+    table = pd.DataFrame({"x": 1.7e9 + 1e5 * t, "y": t**3 + random.normal(0, 0.01, 3000), "w": 1.0})
+    table.loc[:999, {"no targets": "y", "no weight": "w", "far away": "w"}[odd]] = (
+        np.nan if odd == "no targets" else 0
+    )
+    if odd == "far away":
+        table.loc[:999, "x"] = np.arange(1000)
+    blocks_of(8000, head=4000)
+    report = cli.fit(write("d.csv", table), "-x", "x", "--weights", "w", "--degree", 3)
+    assert report.by_term()["x^3"] == pytest.approx(
+        np.polyfit(t[1000:], table.y[1000:], 3)[0] / 1e15, rel=1e-8
+    )
+
+
+def test_a_few_sorted_clusters_still_fill_every_fold(cli, blocks_of):
+    path = write("d.csv", people(600).assign(firm=np.arange(600) // 100))
+    expected = cli.fit(path, "--cluster", "firm")
+    blocks_of(3000, head=1000)
+    assert_same_fit(cli.fit(path, "--cluster", "firm"), expected)
+    assert expected["test"]["method"].startswith("5-fold")
