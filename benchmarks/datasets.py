@@ -45,6 +45,11 @@ def _with_gaps(table: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(pl.when(~gaps).then(pl.col("x7")).alias("x7"))
 
 
+def _with_firms(table: pl.DataFrame) -> pl.DataFrame:
+    firms = np.random.default_rng(8).integers(5000, size=len(table))
+    return table.with_columns(firm="F" + pl.Series(firms).cast(pl.String))
+
+
 class Files:
     """`files["tall.csv"]` is the path of that file, which is made if it is not there."""
 
@@ -80,6 +85,8 @@ class Files:
             "tall.csv.gz": self._compress,
             "tenfold.csv": self._repeat,
             "million.csv": csv(lambda: _numbers(rows(1_000_000), 20, 2)),
+            "clustered.csv": csv(lambda: _with_firms(_numbers(rows(1_000_000), 20, 2))),
+            "small-files": self._cut_small,
             "wide.csv": csv(lambda: _numbers(rows(100_000), 500, 3)),
             "text.csv": csv(
                 lambda: _with_categories(_numbers(rows(8_000_000), 3, 4), few_levels, 4)
@@ -93,6 +100,12 @@ class Files:
     def _compress(self, path: Path) -> None:
         with open(self["tall.csv"], "rb") as plain, gzip.open(path, "wb", 6) as packed:
             shutil.copyfileobj(plain, packed)
+
+    def _cut_small(self, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        table = _with_categories(_numbers(200_000, 8, 9), [WORDS[:3]], 9)
+        for number, part in enumerate(table.iter_slices(200)):
+            part.write_csv(folder / f"part{number}.csv", float_precision=5)
 
     def _repeat(self, path: Path) -> None:
         with open(self["million.csv"], "rb") as once, open(path, "wb") as repeated:

@@ -260,6 +260,21 @@ JOBS: dict[str, Callable[[Files], Job]] = {
     "gaps": lambda files: against_own_fit(
         "fit, ? in 1% of rows", 1.5, fit(files["tall-gaps.csv"]), files["tall.csv"], tolerance=1e-2
     ),
+    "robust": lambda files: against_own_fit(
+        "--se hc3, tall", 1.3, fit(files["tall.csv"], "--se", "hc3"), files["tall.csv"]
+    ),
+    "clustered": lambda files: against_own_fit(
+        "--cluster, 1M × 20, 5,000 names",
+        1.3,
+        fit(files["clustered.csv"], "--cluster", "firm"),
+        files["million.csv"],
+    ),
+    "files": lambda files: against_own_fit(
+        "fit, 1,000 small files against one",
+        5,
+        fit(files["small-files"] + "/*.csv", answer=None),
+        files["small-files"] + "/part0.csv",
+    ),
     "tenfold": lambda files: against_own_fit(
         "fit, 10M rows against 1M", 11, fit(files["tenfold.csv"]), files["million.csv"]
     ),

@@ -171,6 +171,20 @@ def test_predict_goes_on_when_a_late_cell_settles_the_reading(cli, blocks_of):
     assert cli.predictions("m.json", path) == pytest.approx(2 * np.array([*range(200), 2.5, 7]))
 
 
+def test_predict_notices_a_late_file_in_another_dialect(cli, blocks_of):
+    cli.fit(write("d.csv", "x,y\n0,0\n1,2\n2,4\n"), "-o", "m.json")
+    blocks_of(100, head=60)
+    write("a.csv", "x,id,z\n" + "1.5,k,2.5\n" * 40), write("b.csv", "x;id;z\n1.040;k;2,5\n")
+    assert cli.predictions("m.json", "a.csv", "b.csv") == pytest.approx([3] * 40 + [2080])
+
+
+def test_predict_stops_where_rows_already_written_were_misread(cli, blocks_of):
+    cli.fit(write("d.csv", "x,y\n0,0\n1,2\n2,4\n"), "-o", "m.json")
+    blocks_of(100, head=60)
+    write("new.csv", "x,z\n" + "50.000,2.5\n" * 90 + "1.299.999,2.5\n")
+    assert "line 92" in cli.refusal("predict", "m.json", "new.csv", "-o", "out.csv", status=1)
+
+
 def test_aligned_columns_with_one_tab(cli):
     rows = people(30)[["y", "a", "firm"]].round(1).itertuples(index=False)
     path = write("d.txt", "".join(f'{y}   {a}    {n}\t"grey owl"\n' for y, a, n in rows))

@@ -28,7 +28,7 @@ def many_categories():
 CASES = {
     "a million levels, named": (lambda: many_levels(0), ["-x", "g"], "limit of 10,000"),
     "a million levels, met late": (lambda: many_levels(150_000), ["-x", "g"], "limit of 10,000"),
-    "levels of several columns": (many_categories, [], "limit of 10,000"),
+    "levels of several columns": (many_categories, ["-x", "a,b,c,d"], "limit of 10,000"),
     "levels of an interaction": (many_categories, ["-f", "y ~ a:b"], "limit of 10,000"),
     "columns": (
         lambda: "\n".join(",".join(f"{mark}{i}" for i in range(12_000)) for mark in "x123"),

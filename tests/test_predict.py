@@ -213,7 +213,8 @@ def test_the_python_api_runs_the_same_code(cli):
     data["when"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(data.firm, "D")
     data["flag"], data["kind"] = data.a > 50, (data.firm % 3).astype("category")
     data["n"] = pd.array([None, *range(299)], dtype="Int64")
-    model = lrcli.fit(data, "y ~ g + when + flag + kind + n", se="hc1", no_intercept=False)
+    with pytest.warns(UserWarning, match="Dropped 1 row"):
+        model = lrcli.fit(data, "y ~ g + when + flag + kind + n", se="hc1", no_intercept=False)
     flags = ["-f", "y ~ g + when + flag + C(kind) + n", "--se", "hc1"]
     assert_allclose(
         model.coefficients.std_error, cli.fit(write("p.csv", data), *flags).column("std_error")

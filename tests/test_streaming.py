@@ -68,7 +68,8 @@ def test_parquet_workbooks_and_dataframes(cli, blocks_of, table):
     table.to_excel("p.xlsx", index=False, startrow=2)
     assert_same_fit(cli.fit("p.parquet"), expected)
     assert_same_fit(cli.fit("p.xlsx"), expected)
-    assert_same_fit(Report(lrcli.fit(table).report), expected)
+    with pytest.warns(UserWarning, match="Dropped 36 rows"):
+        assert_same_fit(Report(lrcli.fit(table).report), expected)
     for name in ("bad.parquet", "bad.xlsx"):
         assert "damaged" in cli.refusal("fit", write(name, "x,y\n1,2\n"), status=1)
 

@@ -59,25 +59,33 @@ class ClusterMeat:
     """The sum of the scores in each cluster."""
 
     clusters: Ints  # sorted
-    sums: Floats  # (clusters, rank)
+    slots: Ints  # each cluster's row in `sums`, which has spare rows of zeros to grow into
+    sums: Floats  # (at least clusters, rank)
 
     @staticmethod
     def of(scores: Floats, clusters: Ints) -> "ClusterMeat":
         distinct, codes = np.unique(clusters, return_inverse=True)
-        return ClusterMeat(distinct, np.column_stack([np.bincount(codes, row) for row in scores]))
+        sums = np.array([np.bincount(codes, row) for row in scores])
+        return ClusterMeat(distinct, np.arange(len(distinct)), np.ascontiguousarray(sums.T))
 
     def merge(self, other: "ClusterMeat") -> "ClusterMeat":
-        at = np.searchsorted(self.clusters, other.clusters)
-        known = self.clusters.take(at, mode="clip") == other.clusters
-        self.sums[at[known]] += other.sums[known]
-        if not known.all():
-            self.clusters = np.insert(self.clusters, at[~known], other.clusters[~known])
-            self.sums = np.insert(self.sums, at[~known], other.sums[~known], axis=0)
+        at, count = np.searchsorted(self.clusters, other.clusters), len(self.clusters)
+        is_new = self.clusters.take(at, mode="clip") != other.clusters
+        slots = self.slots.take(at, mode="clip")
+        if new := np.count_nonzero(is_new):
+            slots[is_new] = np.arange(count, count + new)
+            self.clusters = np.insert(self.clusters, at[is_new], other.clusters[is_new])
+            self.slots = np.insert(self.slots, at[is_new], slots[is_new])
+            if count + new > len(self.sums):
+                earlier, self.sums = self.sums, np.zeros((2 * (count + new), self.sums.shape[1]))
+                self.sums[:count] = earlier[:count]
+        self.sums[slots] = self.sums.take(slots, axis=0) + other.sums.take(other.slots, axis=0)
         return self
 
     @property
     def meat(self) -> Floats:
-        return self.sums.T @ self.sums
+        sums = self.sums[: len(self.clusters)]
+        return sums.T @ sums
 
 
 def square_root(meat: Floats) -> Floats:

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from lrcli.design.frame import Ranges, Variable
+from lrcli.core.arrays import Floats
+from lrcli.design.frame import Variable
 from lrcli.io import arrow
 from lrcli.io.cells import dates
 from lrcli.io.cells.evidence import Evidence
@@ -59,7 +61,8 @@ class Columns:
         self._profiles: dict[str, Profile] = {}
         self._marks: dict[str, str | None] | None = None
         self._counted: set[str] = set()  # those that `is_counter` judged by their values
-        self._asked: set[str] = set()  # those whose distinct values matter
+        self._asked: set[str] = set()  # whether they are labels
+        self._identified: set[str] = set()
         self.consulted: dict[str, None] = {}  # the columns that some decision rests on
         self.by_file: dict[int, dict[str, Profile]] | None = None
 
@@ -92,10 +95,12 @@ class Columns:
         self._asked.add(name)
         return self.profile(name).is_label
 
-    def is_short_number(self, name: str) -> bool:
-        """Whether floats keep all of its values apart."""
-        self._asked.add(name)
-        return self.profile(name).kind == "number" and not self.profile(name).is_long
+    def consult_for_identities(self, name: str) -> None:
+        """Text tells rows apart whatever else it is, so later rows cannot change how it is read."""
+        self.table.columns.position(name)
+        if self.peek(name).kind != "text" or self.peek(name).keeps_na:
+            self.profile(name)
+            self._identified.add(name)
 
     def level_order(self, name: str) -> tuple[str, ...]:
         return self.table.first.level_order(self.table.columns.position(name))
@@ -154,17 +159,10 @@ class Columns:
         """Those that a later cell could change, though it reads without fault."""
         return [name for name in self.unproven if self.peek(name).is_open or name in self._counted]
 
-    def out_of_bounds(self, frame_rows: Mapping[str, int], ranges: Ranges) -> list[str]:
-        """Those whose numbers, though readable, are not what the head led to expect."""
-        bounds = {name: self.peek(name).bounds for name in self.unproven if name in frame_rows}
-        return [
-            name
-            for name, pair in bounds.items()
-            if pair
-            and (
-                ranges.lows[frame_rows[name]] < pair[0] or ranges.highs[frame_rows[name]] >= pair[1]
-            )
-        ]
+    def under_floor(self, names: Sequence[str], lows: Floats) -> list[str]:
+        """Of these, the columns with lower numbers than the head led to expect."""
+        floors = {name: self.peek(name).floor or -np.inf for name in self.unproven}
+        return [name for name, low in zip(names, lows) if low < floors.get(name, -np.inf)]
 
     def learn(self, evidence: Mapping[str, Evidence]) -> bool:
         """Take these columns' evidence from the whole table. True if the reading changes."""
@@ -181,8 +179,12 @@ class Columns:
 
     def _decisions(self) -> list[object]:
         profiles = {name: self.peek(name) for name in self.consulted}
-        asked = {name: (profiles[name].is_label, profiles[name].is_long) for name in self._asked}
-        return [profiles, asked, {name: self.is_counter(name) for name in list(self._counted)}]
+        return [
+            profiles,
+            {name: profiles[name].is_label for name in self._asked},
+            {name: profiles[name].has_exact_floats for name in self._identified},
+            {name: self.is_counter(name) for name in list(self._counted)},
+        ]
 
     def may_differ_by_file(self, delimiters: Iterable[str] = ()) -> bool:
         if self.by_file is not None or len(self.table.files) == 1:

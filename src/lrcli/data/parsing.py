@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -100,21 +100,20 @@ def census(names: Sequence[str], reader: Reader, piece: Piece, sifted: Sifted) -
     )
 
 
-@dataclass
-class FileCensus:
-    census: Census
+class FileCensus(NamedTuple):
+    evidence: dict[tuple[int, str], Evidence]  # by file and column
     delimiters: dict[int, str]  # of the files of text
 
     def merge(self, later: "FileCensus") -> "FileCensus":
-        return FileCensus(self.census.merge(later.census), self.delimiters | later.delimiters)
+        Census(self.evidence).merge(Census(later.evidence))
+        self.delimiters.update(later.delimiters)
+        return self
 
 
 def file_census(names: Sequence[str], reader: Reader, piece: Piece, sifted: Sifted) -> FileCensus:
     file, found = piece.files[0], census(names, reader, piece, sifted).evidence
     by_file = {(file, name): evidence.without_cells() for name, evidence in found.items()}
-    return FileCensus(
-        Census(by_file), {file: piece.source.delimiter} if piece.source.delimiter else {}
-    )
+    return FileCensus(by_file, {file: piece.source.delimiter} if piece.source.delimiter else {})
 
 
 def ledger(reader: Reader, piece: Piece, sifted: Sifted) -> Ledger | None:

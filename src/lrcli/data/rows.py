@@ -58,6 +58,7 @@ def every_row(rows: Rows) -> Rows:
 class RowRule:
     variables: tuple[Variable, ...] = ()
     weights: str | None = None
+    cluster: str | None = None
     essential: frozenset[str] = frozenset()  # columns whose gaps nothing can fill
     refuses_gaps: bool = False
     holdout: Holdout | None = None

@@ -3,19 +3,17 @@
 Both depend only on a row's number in the whole table, so blocks, threads and files do not matter.
 """
 
-import hashlib
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from lrcli.core.arrays import Floats, Ints, hashed
 from lrcli.design.frame import Frame
-from lrcli.design.levels import level_key
 from lrcli.errors import DataError
 
 MOST_PERMUTED_ROWS = 2_000_000
+_BUCKETS = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -66,12 +64,7 @@ class Folds:
         if count == 1 or not len(rows):
             return np.zeros(len(rows), np.uint8)
         if self.cluster:
-            clusters = cluster_ids(frame, self.cluster)
-            folds = (hashed(clusters, self.seed) * count).astype(np.uint8)
-            dealt = np.array(self.dealt, int)
-            order, is_dealt = dealt.argsort(), np.isin(clusters, dealt)
-            folds[is_dealt] = order[np.searchsorted(dealt[order], clusters[is_dealt])] % count
-            return folds
+            return self._of_clusters(frame.identities[self.cluster].numbers)
         if self.contiguous_rows:
             return (rows * count // self.contiguous_rows).astype(np.uint8)
         # Each run of `count` rows is dealt from a random fold on, so the folds are even.
@@ -79,6 +72,18 @@ class Folds:
         turns = hashed(np.arange(first_run, rows[-1] // count + 1), self.seed) * count
         rotations = (np.arange(count)[:, None] + np.arange(count)).astype(np.uint8) % count
         return rotations.take(turns.astype(np.intp), axis=0).ravel()[rows - first_run * count]
+
+    def _of_clusters(self, clusters: Ints) -> Ints:
+        shares, dealt = hashed(clusters, self.seed), np.array(self.dealt, int)
+        folds, dealt_shares = (shares * self.count).astype(np.uint8), hashed(dealt, self.seed)
+        # The dealt clusters are in the order of their shares. A table of buckets finds their rows.
+        has_dealt = np.zeros(_BUCKETS, bool)
+        has_dealt[(dealt_shares * _BUCKETS).astype(np.intp)] = True
+        rows = np.flatnonzero(has_dealt[(shares * _BUCKETS).astype(np.intp)])
+        turns = np.searchsorted(dealt_shares, shares[rows])
+        is_dealt = dealt.take(turns, mode="clip") == clusters[rows]
+        folds[rows[is_dealt]] = turns[is_dealt] % self.count
+        return folds
 
     @property
     def description(self) -> str:
@@ -93,7 +98,7 @@ class FirstClusters:
 
     @staticmethod
     def of(wanted: int, cluster: str, frame: Frame) -> "FirstClusters":
-        ids = cluster_ids(frame, cluster)
+        ids = frame.identities[cluster].numbers
         starts = np.sort(np.unique(ids, return_index=True)[1])
         return FirstClusters(wanted, ids[starts[:wanted]].tolist())
 
@@ -101,16 +106,3 @@ class FirstClusters:
         return FirstClusters(
             self.wanted, list(dict.fromkeys([*self.ids, *later.ids]))[: self.wanted]
         )
-
-
-def cluster_ids(frame: Frame, name: str) -> Ints:
-    """A 64-bit number for each row's cluster, the same in every block."""
-    if name in frame.positions:
-        return (frame.number(name) + 0.0).view(np.int64)
-    levels = frame.categories[name]
-    return np.frombuffer(b"".join(map(_digest, levels.spellings)), np.int64)[levels.codes]
-
-
-@lru_cache(maxsize=1 << 16)
-def _digest(level: str) -> bytes:
-    return hashlib.blake2b(level_key(level).encode(), digest_size=8).digest()

@@ -22,6 +22,7 @@ class Tally:
     positions: dict[str, int]
     ranges: Ranges
     log_weights: float
+    spellings: dict[str, set[str]]  # of identities, as many as levels may be
 
     @staticmethod
     def of(rows: Rows, categories: list[str]) -> "Tally":
@@ -34,6 +35,7 @@ class Tally:
             dict(frame.positions),
             frame.ranges,
             0.0 if rows.weights is None else float(np.log(rows.weights).sum()),
+            {name: set(each.spellings) for name, each in frame.identities.items()},
         )
         tally._check_levels()
         return tally
@@ -45,6 +47,8 @@ class Tally:
             self.levels[name].update(counts)
         self.ranges = self.ranges.merge(later.ranges)
         self.log_weights += later.log_weights
+        for name, spellings in self.spellings.items():
+            spellings.update(later.spellings[name] if len(spellings) < limits.LEVELS else ())
         self._check_levels()
         return self
 

@@ -24,7 +24,7 @@ PLAIN, BLANK, STATISTIC, TOTAL = range(4)  # what a cell of labels says of its r
 MOST_COLUMNS = 40  # of numbers, which are plenty to tell by
 _MOST_SUSPECTS = 5000  # past these, rows are judged only as families
 _MOST_NESTING = 4
-_FEW_LABELS = 2000
+_FEW_LABELS = 1200
 _ALWAYS_CHECKED_CELLS = 300_000
 _MILLIONTHS = 1e6
 
@@ -43,9 +43,14 @@ _PATTERNS = {
     STATISTIC: f"{_JUST_STATISTIC.pattern}|{_AT_AN_END.format(_STATISTICS)}",
     TOTAL: f"(?i){_AT_AN_END.format(_TOTALS)}",
 }
+# Quick to compile, for sifting many labels before the patterns are tried.
+_MAY_MARK = (
+    rf"{_JUST_STATISTIC.pattern}| *|(?:.*[ *(:_-])?(?:{_TOTALS}|{_STATISTICS})(?:[ :()*,.].*)?"
+)
 _JUST_TOTAL = re.compile(r"(?i)[ *]*(?:grand )?totals?[ :*]*")
 _SURELY_TOTAL = re.compile(r"(?i)(?:.* |sub-?)?totals?[ :*]*|total \(.*")
 _SURELY_SUMMARY = re.compile(rf"{_SURELY_TOTAL.pattern}|(?:.* )?(?:average|avg|mean):?")
+_FEW_SUSPECTS = 50
 _TRIED_OF_A_LABEL = 8
 _MOST_HELD_CELLS = 2_000_000
 
@@ -66,7 +71,7 @@ def _marks_in(column: Array, spared: frozenset[str]) -> Ints | None:
     labels = arrow.as_text(column.dictionary if is_coded else column)
     telling = np.ones(len(labels), bool)
     if len(labels) > _FEW_LABELS:
-        telling = arrow.matching(labels, " *|" + "|".join(f"(?:{p})" for p in _PATTERNS.values()))
+        telling = arrow.matching(labels, _MAY_MARK)
     marks = np.zeros(len(labels), np.uint8)
     found = arrow.where(labels, telling).to_pylist()
     marks[telling] = [PLAIN if label.strip() in spared else _mark_of(label) for label in found]
@@ -369,23 +374,23 @@ class _Search:
         if not self.ledger.held or not self.plain[0].any():
             return []
         frame = joined(self.ledger.held)
-        for rows, start in itertools.product((slice(None), slice(None, None, -1)), (0, 1)):
-            values = np.nan_to_num(frame.values[:, rows])
-            heads = self._heads_of_runs(values, start)
-            is_topped = not start or np.allclose(
-                values[:, 0], values[:, heads].sum(axis=1), rtol=1e-4
-            )
-            if len(heads) >= 2 and np.median(np.diff([*heads, len(frame)])) > 2 and is_topped:
-                return frame.places[rows][[*range(start), *heads]].tolist()
+        size = len(frame)
+        for step, top in itertools.product((1, -1), ([], [0], [size - 1])):
+            rows = np.delete(np.arange(size), top)[::step]
+            heads = self._heads_of_runs(np.nan_to_num(frame.values[:, rows]))
+            sums = np.nansum(frame.values[:, rows[heads]], axis=1, keepdims=True)
+            is_topped = np.allclose(np.nan_to_num(frame.values[:, top]), sums, rtol=1e-4)
+            if len(heads) >= 2 and np.median(np.diff([*heads, len(rows)])) > 2 and is_topped:
+                return frame.places[[*top, *rows[heads]]].tolist()
         return []
 
-    def _heads_of_runs(self, values: Floats, head: int) -> list[int]:
-        """Nothing, unless the rows from `head` on are runs that each start with their sums."""
+    def _heads_of_runs(self, values: Floats) -> list[int]:
+        """Nothing, unless the rows are runs that each start with their sums."""
         rising = np.flatnonzero((values >= 0).all(axis=1))
         if not len(rising):
             return []
         guide = max(rising, key=lambda at: values[at].sum() / self.steps[at])
-        running, heads, surprise = values[guide].cumsum(), [], 0.0
+        running, head, heads, surprise = values[guide].cumsum(), 0, [], 0.0
         while head < len(running) - 1:
             wanted = running[head] + values[guide, head]
             after = min(
@@ -399,6 +404,9 @@ class _Search:
                 return []
             heads.append(head)
             head, surprise = end + 1, surprise + digits.sum()
+            # Small whole numbers sum to anything, and in a sorted column each row is like the next.
+            if surprise < 2 * (len(heads) - 2) or head < 2.5 * (len(heads) - 4):
+                return []
         return heads if head == len(running) and surprise >= max(8, 2 * len(heads)) else []
 
     def _needs_no_label(self, row: Floats, scope: Floats) -> bool:
@@ -440,6 +448,8 @@ class _Search:
     def _sums_up(self, at: int) -> bool:
         suspect = self.suspects[at]
         in_file, others = self.ledger.plain[suspect.file], np.arange(len(self.suspects)) != at
+        if len(self.suspects) > _FEW_SUSPECTS and not self._stands_out(suspect):
+            return False
         wholes = [(in_file, others & (self.files == suspect.file)), (self.plain, others)]
         for is_run, scopes in ((False, wholes), (True, self._runs_beside(at))):
             for plain, rows in scopes:
@@ -452,6 +462,13 @@ class _Search:
             return True
         is_closing = suspect.above[0].any() and not (in_file - suspect.above)[0].any()
         return bool(is_closing and _JUST_TOTAL.fullmatch(suspect.label))
+
+    def _stands_out(self, suspect: _Suspect) -> bool:
+        """Among thousands of titles with "All" in them, only these are worth the time."""
+        above, in_file = suspect.above[0], self.ledger.plain[suspect.file]
+        is_at_edge = not above.any() or (above == in_file[0]).all()
+        is_large = (np.abs(suspect.values) > np.abs(in_file[1]) / 2).mean() >= 0.5
+        return bool(is_at_edge or is_large or _SURELY_SUMMARY.fullmatch(suspect.label))
 
     def _is_summary_of(self, suspect: _Suspect, scope: Floats, is_run: bool) -> bool:
         """A sure label needs little surprise. A run is one of many tried, so it needs more."""
@@ -466,6 +483,8 @@ class _Search:
                 return True
             if share >= 0.5 and count >= 3 and _discounted(surprise, count) >= 3 + 2 * is_run:
                 return True
+        if not is_run and self._needs_no_label(suspect.values, scope):
+            return True
         if is_run and not is_sure:
             return False
         share, surprise = self.agreement(suspect.values, scope, of_means=True)

@@ -1,7 +1,7 @@
 """A block of rows as typed columns."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -58,6 +58,13 @@ class Ranges(NamedTuple):
         return Ranges(lows, highs, self.sums + other.sums, self.counts + other.counts)
 
 
+class Identities(NamedTuple):
+    """Which rows share a level, in a column whose levels are never listed."""
+
+    numbers: Ints  # 0 where missing
+    spellings: frozenset[str]  # those that may be one level with another
+
+
 def line_of(places: Any) -> Any:
     return places & ((1 << LINE_BITS) - 1)
 
@@ -74,6 +81,7 @@ class Frame:
     categories: Mapping[str, Levels]
     places: Ints  # each row's file and the line that it starts on, in one number that sorts
     origins: Origins
+    identities: Mapping[str, Identities] = field(default_factory=dict)
 
     @staticmethod
     def of(columns: Mapping[str, Floats], size: int, source: str = "") -> "Frame":
@@ -106,7 +114,12 @@ class Frame:
             else self.values.take(rows, axis=1, mode="clip")
         )
         categories = {n: Levels(c.codes[rows], c.spellings) for n, c in self.categories.items()}
-        return Frame(self.positions, values, categories, self.places[rows], self.origins)
+        identities = {
+            n: each._replace(numbers=each.numbers[rows]) for n, each in self.identities.items()
+        }
+        return Frame(
+            self.positions, values, categories, self.places[rows], self.origins, identities
+        )
 
     def where(self, wanted: Mask) -> "Frame":
         return self if wanted.all() else self.take(np.flatnonzero(wanted))
@@ -127,6 +140,9 @@ class Frame:
     def gaps(self) -> dict[str, Mask]:
         """The missing cells of each column that has any."""
         gaps = {n: c.codes < 0 for n, c in self.categories.items() if c.codes.min(initial=0) < 0}
+        gaps |= {
+            n: each.numbers == 0 for n, each in self.identities.items() if not each.numbers.all()
+        }
         has_gaps = (self.ranges.counts < len(self)).tolist()
         for name, at in self.positions.items():
             if has_gaps[at]:
@@ -155,7 +171,13 @@ def joined(frames: Sequence[Frame]) -> Frame:
         categories[name] = Levels(np.concatenate(parts), list(positions))
     values = np.hstack([frame.values for frame in frames])
     places = np.concatenate([frame.places for frame in frames])
-    return replace(frames[0], values=values, categories=categories, places=places)
+    identities = {
+        name: Identities(
+            np.concatenate([frame.identities[name].numbers for frame in frames]), frozenset()
+        )
+        for name in frames[0].identities
+    }
+    return Frame(frames[0].positions, values, categories, places, frames[0].origins, identities)
 
 
 @dataclass(frozen=True)

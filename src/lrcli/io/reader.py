@@ -1,7 +1,7 @@
 """From a piece of a table to cells by name, and from those to a frame of typed columns."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -10,14 +10,14 @@ import numpy as np
 import pyarrow as pa
 
 from lrcli.core.arrays import Floats, Ints
-from lrcli.design.frame import Frame, Origins, Variable, place_name
+from lrcli.design.frame import Frame, Identities, Origins, Variable, place_name
 from lrcli.design.levels import Levels, tidy_level
 from lrcli.errors import DataError
 from lrcli.io import arrow
 from lrcli.io.arrow import Array
-from lrcli.io.cells import dates, numbers
+from lrcli.io.cells import dates, identities, numbers
 from lrcli.io.cells.forms import forms_of
-from lrcli.io.cells.profile import Profile
+from lrcli.io.cells.profile import LONGEST_EXACT, Profile
 from lrcli.io.source import LEVELS, TEXT, Cells, Source, Split, Want
 from lrcli.io.table import Piece
 from lrcli.spec.groups import Reading
@@ -38,6 +38,7 @@ class Request:
     extras: Mapping[str, Want] = field(
         default_factory=dict
     )  # more cells, from files that have them
+    identified: Sequence[str] = ()  # columns to read as identities
     lenient: Sequence[str] = ()  # variables whose bad or absent cells are merely missing
     constants: Mapping[str, str] = field(default_factory=dict)  # cells that override a column
     kept: Sequence[str] = ()  # columns to pass through as text
@@ -46,7 +47,27 @@ class Request:
 
     @property
     def names(self) -> list[str]:
-        return [*(variable.name for variable in self.variables), *self.extras, *self.kept]
+        return [
+            *(variable.name for variable in self.variables),
+            *self.identified,
+            *self.extras,
+            *self.kept,
+        ]
+
+    def profiles_in(self, file: int) -> dict[str, Profile]:
+        return {**self.profiles, **self.profiles_by_file.get(file, {})}
+
+    def agrees_with(self, earlier: "Request", files: Iterable[int]) -> bool:
+        """Whether the cells that the earlier could read in these files keep their values."""
+        for file in files:
+            own = self.profiles_in(file)
+            for name, old in earlier.profiles_in(file).items():
+                if old.mark not in (None, own[name].mark) or old.date_format not in (
+                    None,
+                    own[name].date_format,
+                ):
+                    return False
+        return True
 
 
 @dataclass(frozen=True)
@@ -68,19 +89,25 @@ class Reader:
 
     def __init__(self, source: Source, file: int, request: Request) -> None:
         self.source, self.request = source, request
-        self._profiles = {**request.profiles, **request.profiles_by_file.get(file, {})}
+        self._profiles = request.profiles_in(file)
         self._numeric = [v for v in request.variables if not v.has_levels]
         self._rows = {variable.name: row for row, variable in enumerate(self._numeric)}
         self._categories = {v.name: v for v in request.variables if v.has_levels}
         wants: dict[str, Want] = {}
-        for variable in (v for v in request.variables if v.name not in request.constants):
-            name = variable.name
+        needs = [
+            (v.name, LEVELS if v.has_levels else want_for(self._profiles[v.name]))
+            for v in request.variables
+        ]
+        needs += [
+            (n, want_for(self._profiles[n]) if self._are_numbers(n) else TEXT)
+            for n in request.identified
+        ]
+        for name, want in (need for need in needs if need[0] not in request.constants):
             if name not in source.columns and name not in request.lenient:
                 raise DataError(
                     f"{source.name} has no column {quoted(name)}, as {request.origins[0][0]} has. "
                     f"Add it, or give --exclude {flag_value(name)}."
                 )
-            want = LEVELS if variable.has_levels else want_for(self._profiles[name])
             wants[name] = want if wants.get(name, want) == want else TEXT
         self._positions = {
             name: source.columns.position(name)
@@ -105,7 +132,14 @@ class Reader:
         levels = {
             name: self._levels(v, self._column(cells, name)) for name, v in self._categories.items()
         }
-        frame = Frame(self._rows, self._numbers(cells), levels, cells.places, self.request.origins)
+        frame = Frame(
+            self._rows,
+            self._numbers(cells),
+            levels,
+            cells.places,
+            self.request.origins,
+            {name: self._identities(name, piece, cells) for name in self.request.identified},
+        )
         lows, highs = frame.ranges[:2]
         for at in np.flatnonzero((lows == -np.inf) | (highs == np.inf)):
             variable, is_bad = self._numeric[at], np.isinf(frame.values[at])
@@ -184,18 +218,38 @@ class Reader:
                 column = arrow.from_numpy(values, ~np.isnan(values))
             column = arrow.as_text(column).dictionary_encode()
         spellings = list(map(tidy_level, arrow.as_text(column.dictionary).to_pylist()))
-        reading, codes = self.request.reading, arrow.to_codes(column)
-        gaps = set(_GAPS_AMONG_WORDS.intersection(spellings))
-        if gaps:
-            # A saved model has the last word on what its levels are.
-            keeps_na = self._profiles[variable.name].keeps_na and not variable.commonest
-            gaps -= {*variable.levels, *reading.not_na, *["NA"] * keeps_na}
-        gaps.update(reading.na_in(variable.name), [""])
+        codes, gaps = arrow.to_codes(column), self._gaps(variable.name, variable)
         if gaps.isdisjoint(spellings):
             return Levels(codes, spellings)
         is_level = np.array([spelling not in gaps for spelling in spellings])
         recoded = np.where(is_level, np.cumsum(is_level) - 1, -1)
         return Levels(recoded[codes], [spelling for spelling in spellings if spelling not in gaps])
+
+    def _gaps(self, name: str, saved: Variable | None = None) -> set[str]:
+        """The words that mean missing. A saved model has the last word on what its levels are."""
+        reading, keeps_na = (
+            self.request.reading,
+            self._profiles[name].keeps_na and not (saved and saved.commonest),
+        )
+        levels = {*(saved.levels if saved else ()), *reading.not_na, *["NA"] * keeps_na}
+        return {"", *reading.na_in(name), *(_GAPS_AMONG_WORDS - levels)}
+
+    def _are_numbers(self, name: str) -> bool:
+        """Numbers are faster to tell apart than text, but long ones would run together."""
+        profile = self._profiles[name]
+        return profile.kind == "number" and profile.has_exact_floats
+
+    def _identities(self, name: str, piece: Piece, cells: Cells) -> Identities:
+        column, variable = cells.columns[name], Variable(name, "number")
+        if not self._are_numbers(name):
+            return identities.of_text(arrow.as_text(column), self._gaps(name))
+        values = self._converted(variable, column)
+        if (is_bad := np.abs(values) >= LONGEST_EXACT).any():
+            raise self._fault(variable, piece, cells.places[is_bad.argmax()])
+        marks = numbers.numbers_among(self.request.reading.na_in(name))
+        return identities.of_numbers(
+            np.where(np.isin(values, marks), np.nan, values) if marks else values
+        )
 
     def _fault(self, variable: Variable, piece: Piece, place: int) -> DataError:
         name, where = variable.name, "--set"

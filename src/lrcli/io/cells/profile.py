@@ -18,7 +18,7 @@ from lrcli.spec.groups import Reading
 from lrcli.text import flag_value, quoted
 
 Kind = Literal["number", "date", "codes", "text", "empty", "nested"]
-_LONGEST_EXACT = 1e15  # longer whole numbers would run together as floats
+LONGEST_EXACT = 1e15  # longer whole numbers would run together as floats
 _NOT_ABBREVIATIONS = ({"TRUE", "FALSE"}, {"YES", "NO"}, {"MALE", "FEMALE"})
 _LISTED_STRAYS = 6
 _MOST_UNITS = 5
@@ -41,10 +41,9 @@ class Profile:
     is_boolean: bool = False
 
     is_label: bool = field(default=False, compare=False)  # names rows, and does not group them
-    is_long: bool = field(default=False, compare=False)  # whole numbers past a float's digits
+    has_exact_floats: bool = field(default=False, compare=False)  # no two cells share one
     is_open: bool = field(default=False, compare=False)  # readable cells could yet change it
-    # Readable numbers outside these could change it too.
-    bounds: tuple[float, float] | None = field(default=None, compare=False)
+    floor: float | None = field(default=None, compare=False)  # a lower number could change it too
     is_mixed: bool = field(default=False, compare=False)  # no one spelling reads all its cells
     groups_thousands: bool = field(default=False, compare=False)
     example: str = field(default="", compare=False)
@@ -153,8 +152,10 @@ def _as_levels(evidence: Evidence, kind: Kind) -> Profile:
     words, distinct = evidence.words, len(evidence.words) + len(evidence.numbers)
     rows = evidence.present
     most_levels = min(max(FEW_VALUES, rows / 2), max(_MANY_LEVELS, rows / 10))
-    are_abbreviations = all(len(word) > 1 and word.isupper() for word in words) and not any(
-        words <= pair for pair in _NOT_ABBREVIATIONS
+    are_abbreviations = (
+        len(words) <= _MANY_LEVELS
+        and all(len(word) > 1 and word.isupper() for word in words)
+        and not any(words <= pair for pair in _NOT_ABBREVIATIONS)
     )
     return Profile(
         kind,
@@ -183,20 +184,22 @@ def _as_numbers(evidence: Evidence, context: Context, profile: Profile) -> Profi
         unit = saved.unit
     mark, doubt, is_shown = _decimal_mark(evidence, context)
     widths = {form.digits for form in forms if form.kind == "number"}
-    bounds = None
-    if evidence.is_whole and evidence.low <= evidence.high and evidence.high < _LONGEST_EXACT:
+    floor = None
+    if evidence.is_whole and evidence.low <= evidence.high:
         # A number of fewer digits may have come with leading zeros, which would make codes.
         is_even = len(widths) == 1 and min(widths) > 1
-        bounds = (10.0 ** (min(widths) - 1) if is_even else -_LONGEST_EXACT, _LONGEST_EXACT)
+        floor = 10.0 ** (min(widths) - 1) if is_even else None
     return replace(
         profile,
         mark=mark,
         unit=unit,
-        is_long=evidence.is_whole and evidence.high >= _LONGEST_EXACT,
+        has_exact_floats=not (unit or evidence.words)
+        and max(map(len, evidence.numbers), default=0) < 15
+        and evidence.high < LONGEST_EXACT,
         is_open=profile.is_open
         or unit in (CLOCK_UNIT, RACE_UNIT)
         or (mark is not None and not is_shown),
-        bounds=bounds,
+        floor=floor,
         is_mixed=len(evidence.marks) > 1,
         groups_thousands=any(f.grouped or f.doubtful not in ("", mark) for f in forms),
         doubt=doubt,

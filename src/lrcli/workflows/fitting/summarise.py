@@ -151,7 +151,4 @@ def described(design: Design, tally: Tally) -> Design:
         if 0 < variable.high - variable.low < _SMALLEST_SPREAD:
             name = visible(variable.name)
             raise DataError(f"{name} is too small to square. Multiply it, as in I({name}*1e150).")
-    # The column of clusters was read too, but is no part of the model.
-    design = replace(design, variables=variables)
-    used = {*design.features, *design.variables_of(design.target, design.weights)}
-    return replace(design, variables=tuple(v for v in variables if v in used))
+    return replace(design, variables=variables)

@@ -32,7 +32,7 @@ def train(
         dataset, drafts, is_cheap or has_high_powers(blueprint.products), with_extremes
     )
     tally, folded = found.tally, found.folded
-    receipt.account_for_input(tally, dataset, blueprint, spec, notes)
+    receipt.account_for_input(tally, dataset, spec, notes)
     designs = [described(draft, tally) for draft in drafts]
     receipt.note_serial_dates(designs[-1], notes)
     receipt.note_leaks(designs[-1], sample, notes)

@@ -10,7 +10,6 @@ from lrcli.core.inference import row_norms, wald_f
 from lrcli.core.sandwich import ClusterMeat, SerialMeat, left_out_residuals, square_root, usual_lags
 from lrcli.data.rows import Rows
 from lrcli.data.runner import merged
-from lrcli.data.splits import cluster_ids
 from lrcli.errors import DataError
 from lrcli.model import Uncertainty
 from lrcli.notes import Notes
@@ -56,7 +55,9 @@ class _Sandwich:
         full_leverage = len(defined) - int(np.count_nonzero(defined))
         if self.cluster is None:
             return _Scores(SerialMeat.of(scores, self.lags), full_leverage)
-        return _Scores(ClusterMeat.of(scores, cluster_ids(rows.frame, self.cluster)), full_leverage)
+        return _Scores(
+            ClusterMeat.of(scores, rows.frame.identities[self.cluster].numbers), full_leverage
+        )
 
 
 def infer(

@@ -96,9 +96,8 @@ class Smoother:
         """The rows' Bᵀφ, (k, n), and residuals, both times the root of the weight."""
         design = self.design
         matrix = design.encoder.encode(rows.frame)
-        columns = matrix.combined(design.positions, self.factor)
-        fitted = matrix.combined(design.positions, self.working)
-        residuals = evaluate(design.target, rows.frame) - fitted
+        both = matrix.combined(design.positions, np.column_stack([self.factor, self.working]))
+        columns, residuals = both[:-1], evaluate(design.target, rows.frame) - both[-1]
         if rows.weights is None:
             return columns, residuals
         return columns * np.sqrt(rows.weights), residuals * np.sqrt(rows.weights)

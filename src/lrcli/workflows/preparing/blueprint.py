@@ -79,17 +79,17 @@ class Drafter:
             raise UsageError("The model has no terms and no intercept. Name features with -x.")
         numbers = columns_in(target, weights) + number_columns(products)
         categories = category_columns(products)
-        if cluster and cluster not in numbers + categories:
-            # Numbers are faster to group by than text.
-            is_number = cluster not in self.categorical and self.read.is_short_number(cluster)
-            (numbers if is_number else categories).append(cluster)
+        if cluster:
+            self.read.consult_for_identities(cluster)
         variables = [self._numeric(name) for name in dict.fromkeys(numbers)]
         variables += [self._category(name) for name in dict.fromkeys(categories)]
         variables.sort(key=lambda variable: self.columns.position(variable.name))
         if spec.missing == "impute":
             variables = [replace(v, imputed=v.name not in taken) for v in variables]
         left_out = self._note_left_out({variable.name for variable in variables})
-        rule = RowRule(tuple(variables), weights, frozenset(taken), spec.missing == "error")
+        rule = RowRule(
+            tuple(variables), weights, cluster, frozenset(taken), spec.missing == "error"
+        )
         return Blueprint(target, guess, weights, cluster, intercept, candidates, rule, left_out)
 
     def _target(self, taken: set[str]) -> tuple[str, str | None]:

@@ -18,7 +18,6 @@ from lrcli.formula.expression import column_of, columns_in
 from lrcli.notes import Notes
 from lrcli.spec.groups import Modelling
 from lrcli.text import counted, listed, visible
-from lrcli.workflows.preparing.blueprint import Blueprint
 
 _MISSING_WORDS = ("na", "n/a", "nan", "null", "none", "?", "#n/a")
 _DEPENDENCIES_SPELT_OUT = 8
@@ -29,18 +28,11 @@ def _by_column(counts: Counter[str]) -> str:
     return listed((f"{name} ({count:,})" for name, count in (+counts).most_common()), 15)
 
 
-def account_for_input(
-    tally: Tally, dataset: Dataset, blueprint: Blueprint, spec: Modelling, notes: Notes
-) -> None:
+def account_for_input(tally: Tally, dataset: Dataset, spec: Modelling, notes: Notes) -> None:
     """Everything that a pass over the rows shows to be worth a note, or a refusal."""
     notes.extend(dataset.notes)
     _account_for_rows(tally, dataset, spec, notes)
-    levels = dict(tally.levels)
-    if blueprint.cluster and blueprint.cluster not in tally.positions:
-        levels.setdefault(
-            blueprint.cluster, Counter(dataset.columns.evidence(blueprint.cluster).words)
-        )
-    _account_for_levels(levels, notes)
+    _account_for_levels({n: Counter(s) for n, s in tally.spellings.items()} | tally.levels, notes)
 
 
 def _account_for_rows(tally: Tally, dataset: Dataset, spec: Modelling, notes: Notes) -> None:

@@ -1,0 +1,50 @@
+"""A 64-bit number for each cell, the same in every block, for levels too many to list."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from lrcli.core.arrays import Floats, Ints, Mask, mixed
+from lrcli.design.frame import Identities
+from lrcli.design.levels import level_key, tidy_level
+from lrcli.io import arrow
+from lrcli.io.arrow import Array
+from lrcli.io.cells.numbers import MISSING_MARKS
+
+_MULTIPLIERS = mixed(np.arange(1024), 0) | np.uint64(1)  # one for each place in a cell
+# Bytes that never make a cell one level with another: printable ASCII, but for these
+_IS_INERT = np.array([33 <= code < 127 and chr(code) not in ".,#" for code in range(256)])
+
+
+def of_numbers(values: Floats) -> Identities:
+    return Identities(np.where(np.isnan(values), 0, (values + 0.0).view(np.int64) + 1), frozenset())
+
+
+def of_text(strings: Array, gaps: Collection[str]) -> Identities:
+    """Spellings of one level get one number. An identifier with a digit has only one."""
+    codes, offsets = np.frombuffer(arrow.text_bytes(strings), np.uint8), arrow.text_offsets(strings)
+    has_digit = _sums(codes - np.uint8(ord("0")) < 10, offsets) > 0
+    is_own_key = has_digit & (_sums(~_IS_INERT[codes], offsets) == 0)
+    numbers, spellings = _hashes(strings), frozenset[str]()
+    if numbered_gaps := [gap for gap in gaps if gap not in MISSING_MARKS]:
+        numbers[np.isin(numbers, _hashes(arrow.from_strings(numbered_gaps)))] = 0
+    if not is_own_key.all():
+        others = arrow.where(strings, ~is_own_key).dictionary_encode()
+        tidy = list(map(tidy_level, others.dictionary.to_pylist()))
+        keys = _hashes(arrow.from_strings(list(map(level_key, tidy))))
+        keys[[spelling in gaps for spelling in tidy]] = 0
+        numbers[~is_own_key], spellings = keys[arrow.to_codes(others)], frozenset(tidy)
+    return Identities(numbers, spellings.difference(gaps))
+
+
+def _sums(values: Ints | Mask, offsets: Ints) -> Ints:
+    """Over each cell's bytes."""
+    running = np.zeros(len(values) + 1, np.uint64)
+    np.cumsum(values, out=running[1:])
+    return np.diff(running[offsets])
+
+
+def _hashes(strings: Array) -> Ints:
+    codes, offsets = np.frombuffer(arrow.text_bytes(strings), np.uint8), arrow.text_offsets(strings)
+    within = np.arange(len(codes)) - np.repeat(offsets[:-1], np.diff(offsets))
+    return mixed(_sums(_MULTIPLIERS.take(within, mode="wrap") * codes, offsets), 0).view(np.int64)
