@@ -214,7 +214,7 @@ def _decimal_mark(evidence: Evidence, context: Context) -> tuple[str | None, str
         return context.reading.decimal, "", True
     if "," in shown and "." not in shown:
         has_bare = any(form.digits for form in forms)
-        if has_bare and not any(form.grouped for form in forms) and context.other_marks() == {"."}:
+        if has_bare and not any(form.grouped for form in forms) and "." in context.other_marks():
             choices = (
                 "has a comma, in a table with decimal points. If such cells list several choices, "
                 f"give --categorical {flag_value(context.name)}; if they are numbers, write them "
