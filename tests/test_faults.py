@@ -55,17 +55,19 @@ def test_a_closed_pipe_ends_it_quietly(cli):
 )
 def test_a_disk_that_fills_up(cli, command):
     cli.fit(HOUSING, "-o", "m.json")
-    write("out.png", "earlier")
+    output = write("out.png" if command[0] == "plot" else "out.json", "earlier")
     before = folder()
     process = start(
         *command,
         "-o",
-        "out.png",
+        output,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)),
     )
     message = process.communicate()[1].decode()
     assert (
-        process.returncode == 1 and "Cannot write out.png" in message and "Traceback" not in message
+        process.returncode == 1
+        and f"Cannot write {output}" in message
+        and "Traceback" not in message
     )
     assert folder() == before
 
@@ -85,15 +87,16 @@ def test_an_unwritable_path(cli, path):
 
 def test_an_input_is_never_overwritten(cli):
     write("d.csv", HOUSING.read_bytes())
-    write("c.yaml", "seed: 1")
+    write("d.txt", HOUSING.read_bytes())
+    write("config", "seed: 1")
     cli.fit("d.csv", "-o", "m.json")
-    os.symlink("d.csv", "link.csv")
+    os.symlink("d.csv", "link.json")
     before = folder()
     for command in (
-        ["fit", "d.csv", "-o", "./d.csv"],
-        ["fit", "d*.csv", "-o", "link.csv"],
-        ["fit", HOUSING, "--test", "d.csv", "-o", "d.csv"],
-        ["fit", "d.csv", "-c", "c.yaml", "-o", "c.yaml"],
+        ["fit", "d.txt", "-o", "./d.txt"],
+        ["fit", "d*.csv", "-o", "link.json"],
+        ["fit", HOUSING, "--test", "d.txt", "-o", "d.txt"],
+        ["fit", "d.csv", "-c", "config", "-o", "config"],
         ["predict", "m.json", "d.csv", "-o", "d.csv"],
         ["predict", "m.json", "d.csv", "-o", "m.json"],
     ):

@@ -3,7 +3,10 @@
 import json
 import random
 
+import formulaic
+import numpy as np
 import pytest
+import statsmodels.api as sm
 import yaml
 from conftest import people, write
 
@@ -111,7 +114,7 @@ def check(outcome, what):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_random_formulas(cli, table, seed):
+def test_nonsense_formulas(cli, table, seed):
     chance = random.Random(seed)
     for _ in range(60):
         words = chance.choice(SENSIBLE["formula"]).split()
@@ -123,6 +126,39 @@ def test_random_formulas(cli, table, seed):
         formula = " ".join(words)
         formula += ")" * (formula.count("(") - formula.count(")"))
         check(cli("fit", table, "-f", formula), formula)
+
+
+# Each as lrcli spells it, and as formulaic does.
+FACTORS = {
+    **{name: name for name in "abgh"},
+    "log(a)": "np.log(a)",
+    "sqrt(w)": "np.sqrt(w)",
+    "b^2": "I(b**2)",
+    "I(a/b - 3)": "I(a/b - 3)",
+    "sin(2*w)": "np.sin(2*w)",
+    "C(k)": "C(k)",
+}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_formulas_fit_as_statsmodels_does(cli, seed):
+    chance, data = random.Random(seed), people(400).assign(k=lambda d: d.firm % 3)
+    write("p.csv", data)
+    for _ in range(15):
+        terms = [
+            (chance.choice(":*"), chance.sample(sorted(FACTORS), chance.choice([1, 1, 2, 2, 3])))
+            for _ in range(chance.randrange(1, 4))
+        ]
+        start = chance.choice(["", "", "0 + "])
+        ours = "y ~ " + start + " + ".join(mark.join(factors) for mark, factors in terms)
+        theirs = start + " + ".join(mark.join(map(FACTORS.get, factors)) for mark, factors in terms)
+        columns = formulaic.model_matrix(theirs, data)
+        oracle = sm.OLS(data.y, columns / np.linalg.norm(columns, axis=0)).fit()
+        report = cli.fit("p.csv", "-f", ours, "--cv", 0, "-o", "m.json")
+        assert report["fit"]["df_residual"] == oracle.df_resid, ours
+        np.testing.assert_allclose(
+            cli.predictions("m.json", "p.csv"), oracle.fittedvalues, atol=1e-6, err_msg=ours
+        )
 
 
 def random_config(chance, spec_type):

@@ -14,7 +14,7 @@ ALIASES = "a0: &a0 [x, x, x, x]\n" + "".join(
 
 def capped():
     resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
-    resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+    resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
 
 
 def many_levels(first_rows):
@@ -29,6 +29,12 @@ CASES = {
     "a million levels, named": (lambda: many_levels(0), ["-x", "g"], "limit of 10,000"),
     "a million levels, met late": (lambda: many_levels(150_000), ["-x", "g"], "limit of 10,000"),
     "levels of several columns": (many_categories, ["-x", "a,b,c,d"], "limit of 10,000"),
+    "levels of two columns": (many_categories, ["-x", "a,b"], "limit of 10,000"),
+    "too few rows": (
+        lambda: "\n".join(",".join(f"{mark}{i % 97}.5{i}" for i in range(9999)) for mark in "x123"),
+        ["-y", "x0.50"],
+        "only 3 rows",
+    ),
     "levels of an interaction": (many_categories, ["-f", "y ~ a:b"], "limit of 10,000"),
     "columns": (
         lambda: "\n".join(",".join(f"{mark}{i}" for i in range(12_000)) for mark in "x123"),

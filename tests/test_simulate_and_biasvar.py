@@ -97,11 +97,11 @@ def test_biasvar_equals_a_scikit_learn_loop(cli, monkeypatch, flags, oracle, sam
         curves.append(
             oracle.fit(x[:, None], wave(x) + 0.3 * random.randn(12)).predict(MIDPOINTS[:, None])
         )
-    assert model["bias2"] == pytest.approx(
+    assert model["simulated"]["bias2"] == pytest.approx(
         ((np.mean(curves, axis=0) - wave(MIDPOINTS)) ** 2).mean()
     )
-    assert model["variance"] == pytest.approx(np.var(curves, axis=0).mean())
-    assert model["expected_loss"] == pytest.approx(0.09 + ((curves - wave(MIDPOINTS)) ** 2).mean())
+    assert model["simulated"]["variance"] == pytest.approx(np.var(curves, axis=0).mean())
+    assert model["expected_loss"] == pytest.approx(0.09 + model["bias2"] + model["variance"])
     assert (model["exact"] is not None) == (sampling == "grid" and "--lasso" not in flags)
 
 
@@ -131,7 +131,7 @@ def test_the_closed_form_is_that_of_fits_own_solver(cli, options):
     assert model["exact"]["bias2"] == pytest.approx(
         ((smoother @ wave(x) - wave(MIDPOINTS)) ** 2).mean(), rel=1e-5, abs=1e-12
     )
-    assert model["variance"] == pytest.approx(model["exact"]["variance"], rel=0.05)
+    assert model["simulated"]["variance"] == pytest.approx(model["exact"]["variance"], rel=0.05)
 
 
 def test_sweeps_are_labelled_and_the_best_is_marked(cli):
@@ -153,6 +153,8 @@ def test_real_data_is_judged_on_rows_left_out(cli):
             LinearRegression().fit(x[picks], data.y[picks]).predict(x) - data.y.to_numpy()
         )
         errors[-1][picks] = np.nan
-    assert model["bias2_plus_noise"] == pytest.approx((np.nanmean(errors, axis=0) ** 2).mean())
-    assert model["variance"] == pytest.approx(np.nanvar(errors, axis=0).mean())
+    assert model["simulated"]["bias2_plus_noise"] == pytest.approx(
+        (np.nanmean(errors, axis=0) ** 2).mean()
+    )
+    assert model["simulated"]["variance"] == pytest.approx(np.nanvar(errors, axis=0).mean())
     assert model["bias2"] is model["noise"] is None

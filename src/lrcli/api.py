@@ -12,12 +12,14 @@ import pandas as pd
 from lrcli.errors import UsageError
 from lrcli.io.config import read_config
 from lrcli.io.model_file import load_model, save_model
-from lrcli.io.output import check_outputs
+from lrcli.io.output import check_outputs, writing
 from lrcli.model import Model
 from lrcli.notes import Notes
 from lrcli.report.fit_report import fit_content, fit_parts, model_parts
+from lrcli.report.predictions import prediction_bytes
 from lrcli.spec.base import Spec
 from lrcli.spec.commands import FitSpec, PredictSpec
+from lrcli.spec.extensions import format_for
 from lrcli.workflows.fitting import fit as fitting
 from lrcli.workflows.fitting.results import FitResult
 from lrcli.workflows.predict import Predicted, Predictor
@@ -65,9 +67,13 @@ class Regression:
         """`prediction`, any interval, and `note`, with a row for each row of `data`.
 
         Takes predict's long flags as keywords. A DataFrame's index is kept, and input columns are
-        passed through only if `keep` names them.
+        passed through only if `keep` names them. `output` also writes what the command would.
         """
         frame, spec = _spec(PredictSpec, data, options)
+        if spec.given("format") and not spec.given("output"):
+            raise UsageError("format goes with output. Without it, the result is a DataFrame.")
+        if spec.given("output"):
+            self._write_predictions(frame, spec)
         kept = list(spec.keep or ()) if frame is not None and spec.keep != ("none",) else []
         if frame is not None or spec.keep is None:
             spec = spec.model_copy(update={"keep": ("none",)})
@@ -87,8 +93,15 @@ class Regression:
         positions = [predictor.dataset.names.position(name) for name in kept]
         return pd.concat([frame.iloc[:, positions], result], axis=1)
 
+    def _write_predictions(self, frame: Any, spec: PredictSpec) -> None:
+        check_outputs([spec.output], [*self._inputs, *spec.data])
+        predictor = Predictor(self._model, spec, frame)
+        with writing(spec.output) as stream:
+            stream.writelines(prediction_bytes(predictor, spec.written_format or "csv", False))
+
     def save(self, path: Path) -> None:
         """Write the model file that `lrcli predict` and `lrcli.load` read."""
+        format_for(os.fspath(path), None, ("json",))
         check_outputs([os.fspath(path)], self._inputs)
         save_model(self._model, os.fspath(path))
 
@@ -109,6 +122,8 @@ def fit(data: Data = None, formula: str | None = None, **options: Any) -> Regres
     data that cannot work. What the command line warns of becomes a Python warning.
     """
     frame, spec = _spec(FitSpec, data, options | {"formula": formula})
+    if options.get("format"):
+        raise UsageError("format does not apply in Python: use print(model), or model.report.")
     check_outputs([spec.output], [*spec.data, spec.test])
     result = fitting.fit(spec, frame)
     if spec.plots:
@@ -133,7 +148,9 @@ def _spec(spec_type: type[Spec], data: Data, options: dict[str, Any]) -> tuple[A
         raise UsageError(
             f"The data must be a pandas DataFrame or a path, not {type(data).__name__}."
         )
-    given = {key: value for key, value in options.items() if value is not False}
+    # False turns a switch off, over a config too. Of any other option it says nothing.
+    switches = {name for name, flag in spec_type.flags().items() if not flag.metavar}
+    given = {key: value for key, value in options.items() if value is not False or key in switches}
     config = given.pop("config", None)
     settings = read_config(os.fspath(config), spec_type) if config else None
     return frame, spec_type.build(given | {"data": data if frame is None else None}, settings)

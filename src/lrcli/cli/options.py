@@ -6,7 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
+from lrcli.errors import UsageError
 from lrcli.spec.base import Flag, Spec, long_name
+from lrcli.text import listed, quoted
 
 _GROUPS = (
     *("", "Truth", "Model", "Columns", "Basis", "Solver", "Testing", "Inference", "Predicting"),
@@ -19,13 +21,15 @@ def command_for(
     spec_type: type[Spec], run: Callable[[Any, str | None], None]
 ) -> Callable[..., None]:
     """Typer only collects the text of the flags that were given. The Spec validates it."""
-    flags = spec_type.flags()
+    flags = spec_type.flags() | {"config": _CONFIG}
 
-    def command(config: str | None = None, **typed: Any) -> None:
-        given = {name: value for name, value in typed.items() if value not in (None, [], ())}
-        for name, value in given.items():
-            if flags[name].metavar == "A,B":
-                given[name] = ",".join(value)
+    def command(**typed: Any) -> None:
+        given = {
+            name: _value(name, flags[name], uses)
+            for name, uses in typed.items()
+            if uses not in (None, [], ())
+        }
+        config = given.pop("config", None)
         settings = None
         if config is not None:
             from lrcli.io.config import read_config
@@ -33,7 +37,7 @@ def command_for(
             settings = read_config(config, spec_type)
         run(spec_type.build(given, settings), config)
 
-    ordered = sorted(flags.items(), key=lambda item: _GROUPS.index(item[1].group))
+    ordered = sorted(spec_type.flags().items(), key=lambda item: _GROUPS.index(item[1].group))
     parameters = [
         _parameter(name, flag, spec_type.model_fields[name].default) for name, flag in ordered
     ]
@@ -43,8 +47,20 @@ def command_for(
     return command
 
 
+def _value(name: str, flag: Flag, uses: Any) -> Any:
+    """From all the uses of a flag, so that none is lost."""
+    if flag.repeats or not isinstance(uses, list):
+        return uses
+    if not flag.lists and len(set(uses)) > 1:
+        raise UsageError(
+            f"{long_name(name)} is given {len(uses)} times, but takes one value: "
+            f"{listed(map(quoted, uses), 3)}."
+        )
+    return ",".join(uses) if flag.lists else uses[0]
+
+
 def _parameter(name: str, flag: Flag, default: Any) -> inspect.Parameter:
-    is_list = flag.repeats or flag.metavar == "A,B" or flag.metavar.endswith("...")
+    is_list = flag.repeats or not flag.positional
     kind = bool if not flag.metavar else list[str] if is_list else str
     help_text = flag.help
     if flag.metavar and default not in (None, (), (0.0,)):

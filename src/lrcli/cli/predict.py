@@ -29,7 +29,7 @@ def run(spec: PredictSpec, config: str | None) -> None:
     on_terminal = to_stdout and sys.stdout.isatty()
     with progress_bar(spec.quiet or on_terminal) as progress:
         predictor = Predictor(load_model(spec.model), spec, progress=progress)
-        format_name = spec.format or ("table" if on_terminal else "csv")
+        format_name = spec.written_format or ("table" if on_terminal else "csv")
         with writing(spec.output) as stream:
             stream.writelines(prediction_bytes(predictor, format_name, to_stdout))
     show_notes(predictor.notes, spec.quiet)

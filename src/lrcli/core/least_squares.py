@@ -4,12 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from lrcli.core.arrays import Floats, Mask, power_of_two_above
+from lrcli.core.arrays import Floats, Ints, Mask, power_of_two_above
 from lrcli.core.extended import Extended
+from lrcli.core.rank import Noise, orthonormalise, whiten
 
-# A column whose squared residual is under this share of its own is weak: plain precision
-# cannot tell whether it depends on the earlier ones.
-_WEAK = 1e-9
 # A residual under these shares of the columns' working and raw sizes is rounding, not signal.
 # The second allows for files written to fifteen digits.
 _ARITHMETIC_NOISE = 1e-13
@@ -20,24 +18,39 @@ _PLAIN_RSS_SHARE = 1e-6
 _FAIR_INFLATION = 1e7  # about nine digits, for figures that are only estimates
 _CHEAP_SIZE = 400
 _REFINEMENTS = 6
-_MOST_TRIES = 4
 
 
 class LeastSquares:
     """The fit of the last column on the others.
 
     `gram` is (p + 1, p + 1). `offsets` is (p,): the norm that centring took out of each column.
+    Of dependent columns, the last in `order` is dropped. `rounding` is (p,): the share of its raw
+    size by which each column of input may be off.
     """
 
-    def __init__(self, gram: Extended, offsets: Floats, rows: int) -> None:
+    def __init__(
+        self,
+        gram: Extended,
+        offsets: Floats,
+        rows: int,
+        order: Ints | None = None,
+        rounding: Floats | None = None,
+    ) -> None:
         norms = np.sqrt(np.abs(np.diagonal(gram.high)))
         self._scale = scale = 1 / power_of_two_above(norms)
         self._gram = gram.map(lambda part: np.einsum("i,ij,j->ij", scale, part, scale))
         self._columns = self._gram[:-1, :-1]
         self._empty = norms[:-1] == 0
-        noise = (_ARITHMETIC_NOISE * norms[:-1] + _INPUT_NOISE * offsets) * scale[:-1]
-        self._whitener, self._null = _orthonormalise(self._columns, noise, rows)
+        noise = Noise(
+            (_ARITHMETIC_NOISE * norms[:-1] + _INPUT_NOISE * offsets) * scale[:-1],
+            np.zeros(len(offsets))
+            if rounding is None
+            else rounding * (norms[:-1] + offsets) * scale[:-1],
+        )
+        self._turns = np.arange(len(offsets)) if order is None else np.argsort(order)
+        self._whitener, self._null = orthonormalise(self._columns, noise, rows, order)
         self.kept: Mask = np.diagonal(self._whitener) != 0
+        self._kept_in_order = np.flatnonzero(self.kept)[np.argsort(self._turns[self.kept])]
         self.rank = int(self.kept.sum())
         # With a column kept for each row, the rest are surely dependent and the fit is exact.
         self._is_saturated = self.rank >= rows
@@ -59,15 +72,15 @@ class LeastSquares:
 
     @property
     def whitener(self) -> Floats:
-        """F, (p, rank) and triangular, for which ΦF is orthonormal. FFᵀ is (ΦᵀΦ)⁻¹."""
+        """F, (p, rank) and triangular in `order`, for which ΦF is orthonormal. FFᵀ is (ΦᵀΦ)⁻¹."""
         return self.unrounded_whitener.high
 
     @cached_property
     def unrounded_whitener(self) -> Extended:
-        factor = Extended.of(self._whitener[:, self.kept], self.is_worth_precision)
+        factor = Extended.of(self._whitener[:, self._kept_in_order], self.is_worth_precision)
         if factor.precise:
             nearly_identity = (factor.T @ (self._columns @ factor)).high
-            factor = factor @ Extended(_whiten(nearly_identity, np.zeros(self.rank)))
+            factor = factor @ Extended(whiten(nearly_identity, np.zeros(self.rank)))
         return factor.map(lambda part: part * self._scale[:-1, None])
 
     @cached_property
@@ -81,7 +94,8 @@ class LeastSquares:
         """[R | Qᵀy], (rank, p + 1): a few rows that have the same fit as all of them."""
         factor = Extended(self.whitener.T / self._scale[:-1])
         root = (factor @ self._gram[:-1]).high / self._scale
-        return root * (np.arange(len(self._scale)) >= np.flatnonzero(self.kept)[:, None])
+        turns = np.append(self._turns, len(self._turns))
+        return root * (turns >= self._turns[self._kept_in_order, None])
 
     @cached_property
     def null_vectors(self) -> Floats:
@@ -125,77 +139,3 @@ class LeastSquares:
             if np.abs(step).max(initial=0.0) < 1e-22:
                 break
         return solution
-
-
-def _orthonormalise(gram: Extended, noise: Floats, rows: int) -> tuple[Floats, Floats]:
-    """A triangular F with FᵀGF = I and zeros for dependent columns, and their null vectors.
-
-    Each round replaces the weak columns by their residuals on the earlier ones, whose
-    cross-products a precise Gram matrix gives without another look at the data.
-    """
-    size = len(noise)
-    current = gram.high.copy() if gram.precise else gram.high
-    mixture = np.eye(size)  # the current columns, in terms of the original ones
-    replaced, tries = np.zeros(size, bool), np.zeros(size, int)
-    dead, resolution = np.diagonal(current) <= noise**2, noise.copy()
-    while True:
-        squares = np.diagonal(current).copy()
-        floors = np.maximum(_WEAK * squares, resolution**2)
-        factor = _whiten(current, np.where(dead, np.inf, floors))
-        inflated = np.einsum("i,ij,ij->j", squares, factor, factor) > 1 / _WEAK
-        is_weak = ~dead & ((np.diagonal(factor) == 0) | (inflated & gram.precise))
-        # Once a column is kept for each row, all later ones are dependent without a test.
-        surplus = np.greater_equal(np.cumsum(~dead) - ~dead, rows)
-        if not (is_weak & ~surplus).any():
-            factor[:, surplus] = 0
-            if (mixed := replaced & ~dead & ~surplus).any():
-                factor = factor * ~mixed[:, None] + mixture[:, mixed] @ factor[mixed]
-            if surplus.any():
-                mixture[:, surplus] = _residuals(gram, factor, np.eye(size)[:, surplus])
-            return factor, mixture[:, dead | surplus]
-        is_weak &= ~(surplus & gram.precise)
-        weak = np.flatnonzero(is_weak)
-        loadings = (factor.T @ current[:, weak]) * (np.arange(size)[:, None] < weak)
-        residuals = mixture[:, weak] - mixture @ (factor @ loadings)
-        mixture[:, weak], replaced[weak] = residuals, True
-        if not gram.precise:
-            return factor, mixture[:, dead | is_weak]
-        products = gram @ Extended(residuals)
-        products[replaced] = Extended(mixture[:, replaced].T) @ products
-        current[:, weak], current[weak] = products.high, products.high.T
-        resolution[weak] = noise @ np.abs(residuals)
-        dead[weak] = current[weak, weak] <= (2 * resolution[weak]) ** 2
-        # The first weak column has settled ones before it, so a few rounds must settle it too.
-        tries[weak[0]] += 1
-        dead |= tries > _MOST_TRIES
-
-
-def _residuals(gram: Extended, factor: Floats, vectors: Floats) -> Floats:
-    """These combinations of the columns, less their projections on the kept ones."""
-    used, kept = factor.any(axis=1), np.diagonal(factor) != 0
-    factor = factor[used][:, kept]
-    for _ in range(3):
-        vectors[used] -= factor @ (factor.T @ (gram[used] @ Extended(vectors)).high)
-    return vectors
-
-
-def _whiten(gram: Floats, floors: Floats) -> Floats:
-    """The inverse Cholesky factor, skipping each column whose pivot is under its floor."""
-    size = len(floors)
-    if size <= 48:
-        try:
-            lower = np.linalg.cholesky(gram)
-            pivots = np.diagonal(lower)
-            if (pivots**2 > floors).all():
-                return np.linalg.inv(lower.T / pivots[:, None]) / pivots
-        except np.linalg.LinAlgError:
-            pass
-        if size == 1:
-            return np.zeros((1, 1))
-    half = size // 2
-    factor = np.zeros((size, size))
-    factor[:half, :half] = first = _whiten(gram[:half, :half], floors[:half])
-    shared = first.T @ gram[:half, half:]
-    factor[half:, half:] = second = _whiten(gram[half:, half:] - shared.T @ shared, floors[half:])
-    factor[:half, half:] = -(first @ shared) @ second
-    return factor

@@ -79,6 +79,9 @@ class Problem:
     intercept: bool
     centring: Centring
     extremes: Floats | None = None  # (2, p) of the raw columns, for min-max scaling
+    bounded: Mask | bool = False  # columns of bases whose values lie within ±1
+    order: Ints | None = None  # of dependent columns, the last in it is dropped
+    rounding: Floats | None = None  # (p,) the relative precision of inputs written to few digits
 
     @property
     def weight(self) -> float:
@@ -95,7 +98,7 @@ class Problem:
     @cached_property
     def least_squares(self) -> LeastSquares:
         offsets = np.abs(self.centring.input_offsets) * np.sqrt(self.weight)
-        return LeastSquares(self._model_gram, offsets, self.rows)
+        return LeastSquares(self._model_gram, offsets, self.rows, self.order, self.rounding)
 
     @cached_property
     def exact_working(self) -> Extended:
@@ -122,6 +125,25 @@ class Problem:
         """(p, dropped): each dropped raw column, less its make-up from the kept ones."""
         null = self.centring.to_raw(self.least_squares.null_vectors)
         return np.linalg.solve(null[~self.least_squares.kept].T, null.T).T
+
+    @cached_property
+    def make_ups(self) -> dict[int, list[int]]:
+        """For each dropped column, the kept ones that make it up."""
+        dropped = np.flatnonzero(~self.least_squares.kept).tolist()
+        sizes = np.where(self.deviations > 0, self.deviations, np.abs(self.means))
+        least = max(1e-7, 100 * self.most_rounding)
+        return {
+            at: [
+                part
+                for part in np.flatnonzero(np.abs(vector) * sizes > least * sizes[at]).tolist()
+                if part != at
+            ]
+            for at, vector in zip(dropped, self.dependencies.T if dropped else ())
+        }
+
+    @property
+    def most_rounding(self) -> float:
+        return 0.0 if self.rounding is None else float(self.rounding.max())
 
     def without_dropped(self, raw: Floats) -> Floats:
         """The same fit, with what centring put on dropped terms moved to the kept ones."""
@@ -176,7 +198,8 @@ class Problem:
         squares = own * varies + (mixed_in * (2 * shared + shared[:, rows] @ mixed_in)).sum(axis=0)
         return np.sqrt(np.maximum(squares, 0) / self.weight)
 
-    def scaling(self, kind: str) -> Scaling:
+    def scaling(self, kind: str, unscaled: Mask | bool = False) -> Scaling:
+        """`unscaled` columns are shifted, but keep their size."""
         shift, spread = np.zeros(self.size), np.ones(self.size)
         if kind == "standard":
             shift, spread = self.means.copy(), self.deviations
@@ -185,7 +208,7 @@ class Problem:
             shift, spread = self.extremes[0].copy(), self.extremes[1] - self.extremes[0]
         # Without an intercept to absorb it, a shift would change the model.
         shift[: 1 if self.intercept else None] = 0
-        return Scaling(shift, np.where(spread > 0, spread, 1.0))
+        return Scaling(shift, np.where((spread > 0) & np.logical_not(unscaled), spread, 1.0))
 
     def scaled_to_working(self, scaling: Scaling) -> Floats:
         """The (p, p) matrix that turns scaled coefficients into working ones."""

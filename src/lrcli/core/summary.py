@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lrcli.core.arrays import Ints
+from lrcli.core.arrays import Floats, Ints
 from lrcli.core.extended import Extended
 from lrcli.core.matrix import Key, Matrix, positions_of
 
@@ -86,6 +86,21 @@ class Summary:
         squares = [np.diagonal(self.panels[_DENSE, _DENSE].values.high, axis1=1, axis2=2)]
         squares += [p.values.high for (_, kind), p in self.panels.items() if kind == _DIAGONAL]
         return all((part < bound).all() for part in squares)
+
+    def squares(self, keys: Sequence[Key]) -> Floats:
+        """(folds, len(keys)): each column's sum of squares in each fold."""
+        dense, positions = self.panels[_DENSE, _DENSE], {key: at for at, key in enumerate(keys)}
+        parts = [(dense.rows, np.diagonal(dense.values.high, axis1=1, axis2=2))]
+        parts += [
+            (p.rows, p.values.high[:, :, 0])
+            for (_, kind), p in self.panels.items()
+            if kind == _DIAGONAL
+        ]
+        squares = np.zeros((len(dense.values.high), len(keys)))
+        for own_keys, values in parts:
+            own, at = _located(own_keys, positions)
+            squares[:, at] += values[:, own]
+        return squares
 
     def gram(self, keys: Sequence[Key]) -> Extended:
         """The (q, q) cross-products of these columns over all folds. Unseen keys are zeros."""

@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
+from lrcli.core.arrays import Floats
 from lrcli.data.columns import Columns
 from lrcli.data.interpretation import Interpretation, Misread
 from lrcli.data.parsed_copy import ParsedCopy
@@ -112,6 +115,13 @@ class Dataset:
         if not frames:
             raise DataError(f"{self.name} has no rows of data.")
         return self.rule.training(Rows.of(joined(frames), 0))
+
+    def head_values(self, variable: Variable) -> Floats:
+        """Of any column of numbers or dates, with NaN where a cell cannot be read."""
+        reading = self._reading
+        request = replace(reading.request([variable]), lenient=[variable.name])
+        blocks = reading.on_head(scan_of("", request, reading.sifter, partial(parsed, None)))
+        return np.concatenate([[], *(block.frame.values[0] for block in blocks)])
 
     def records(
         self, function: Callable[[Parsed], Result], step: str, **passing: Any

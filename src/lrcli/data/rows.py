@@ -67,7 +67,7 @@ class RowRule:
     def held_out(self, rows: Rows) -> Rows:
         """The test rows, as they were read."""
         return (
-            rows.where(self.holdout.ranks(rows.numbers) < self.holdout.size)
+            rows.where(self.holdout.ranks(rows.frame, rows.numbers) < self.holdout.size)
             if self.holdout
             else rows
         )
@@ -76,7 +76,7 @@ class RowRule:
         """The rows to fit, weighted and with no gaps left."""
         frame, numbers, fates = rows.frame, rows.numbers, Counter(read=len(rows))
         if self.holdout:
-            trains = self.holdout.ranks(numbers) >= self.holdout.size
+            trains = self.holdout.ranks(frame, numbers) >= self.holdout.size
             frame, numbers = frame.where(trains), numbers[trains]
             fates["held out"] = len(trains) - len(frame)
         frame = self._with_ordinals(frame)

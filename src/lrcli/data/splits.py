@@ -1,10 +1,11 @@
 """Which rows are held out for testing, and which fold each training row is in.
 
-Both depend only on a row's number in the whole table, so blocks, threads and files do not matter.
+Both depend only on a row's number or its cluster, so blocks, threads and files do not matter.
 """
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from lrcli.errors import DataError
 MOST_PERMUTED_ROWS = 2_000_000
 _BUCKETS = 1 << 14
 
+Split = Literal["random", "last", "first"]
+
 
 @dataclass(frozen=True)
 class Holdout:
@@ -23,33 +26,76 @@ class Holdout:
     size: float
     rows: int
     seed: int
-    takes_last: bool
-    order: Ints | None
+    split: Split
+    order: Ints | None = None
+    cluster: str | None = None
+    clusters: Ints | None = None  # those held out, sorted
 
     @staticmethod
-    def of(share: float, rows: int, seed: int, takes_last: bool) -> "Holdout":
+    def of(share: float, rows: int, seed: int, split: Split) -> "Holdout":
         size, order = math.ceil(share * rows), None
         if size >= rows:
             raise DataError(
                 f"--test-size {share:g} leaves none of the {rows} rows to fit. Lower it."
             )
-        if not takes_last and rows <= MOST_PERMUTED_ROWS:  # as scikit-learn's train_test_split
+        if split == "random" and rows <= MOST_PERMUTED_ROWS:  # as scikit-learn's train_test_split
             order = np.empty(rows, np.int32)
             order[np.random.RandomState(seed).permutation(rows)] = np.arange(rows)
-        return Holdout(size, rows, seed, takes_last, order)
+        return Holdout(size, rows, seed, split, order)
 
-    def ranks(self, rows: Ints) -> Floats | Ints:
-        if self.takes_last:
-            return (rows + self.size) % self.rows
+    @staticmethod
+    def of_clusters(
+        share: float, cluster: str, sizes: "ClusterSizes", seed: int, split: Split
+    ) -> "Holdout":
+        """Whole clusters, as many as come nearest to the share of rows."""
+        if len(sizes.ids) < 3:
+            raise DataError("--test-size holds out whole clusters, and needs three or more.")
+        turns = {
+            "random": hashed(sizes.ids, ~seed),
+            "first": sizes.last_rows,
+            "last": -sizes.last_rows,
+        }
+        order, rows = np.argsort(turns[split]), int(sizes.counts.sum())
+        count = 1 + np.abs(sizes.counts[order].cumsum()[:-2] - share * rows).argmin()
+        return Holdout(np.inf, rows, seed, split, None, cluster, np.sort(sizes.ids[order[:count]]))
+
+    def ranks(self, frame: Frame, rows: Ints) -> Floats | Ints:
+        if self.cluster and self.clusters is not None:
+            ids = frame.identities[self.cluster].numbers
+            nearest = self.clusters.take(np.searchsorted(self.clusters, ids), mode="clip")
+            return np.where(nearest == ids, rows, np.inf)
+        if self.split != "random":
+            return (rows + self.size * (self.split == "last")) % self.rows
         # Another stream than the folds', so that the two choices are independent.
         return hashed(rows, ~self.seed) * self.rows if self.order is None else self.order[rows]
+
+
+@dataclass(frozen=True)
+class ClusterSizes:
+    ids: Ints
+    counts: Floats
+    last_rows: Ints
+
+    @staticmethod
+    def of(ids: Ints, counts: Floats, rows: Ints) -> "ClusterSizes":
+        """From entries in the order of their rows. Zero is no cluster, but a gap."""
+        distinct, lasts, codes = np.unique(ids[::-1], return_index=True, return_inverse=True)
+        is_cluster = distinct != 0
+        totals = np.bincount(codes, counts[::-1], len(distinct))
+        return ClusterSizes(distinct[is_cluster], totals[is_cluster], rows[::-1][lasts][is_cluster])
+
+    def merge(self, later: "ClusterSizes") -> "ClusterSizes":
+        parts = zip(
+            (self.ids, self.counts, self.last_rows), (later.ids, later.counts, later.last_rows)
+        )
+        return ClusterSizes.of(*map(np.concatenate, parts))
 
 
 @dataclass(frozen=True)
 class Folds:
     count: int = 1
     seed: int = 0
-    contiguous_rows: int | None = None  # cut this many rows into runs
+    contiguous_rows: range | None = None  # cut these into runs
     cluster: str | None = None
     dealt: tuple[int, ...] = ()  # clusters that take the folds in turn
 
@@ -66,7 +112,9 @@ class Folds:
         if self.cluster:
             return self._of_clusters(frame.identities[self.cluster].numbers)
         if self.contiguous_rows:
-            return (rows * count // self.contiguous_rows).astype(np.uint8)
+            return (
+                (rows - self.contiguous_rows.start) * count // len(self.contiguous_rows)
+            ).astype(np.uint8)
         # Each run of `count` rows is dealt from a random fold on, so the folds are even.
         first_run = rows[0] // count
         turns = hashed(np.arange(first_run, rows[-1] // count + 1), self.seed) * count

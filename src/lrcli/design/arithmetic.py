@@ -1,6 +1,5 @@
 """Evaluating expressions on a frame."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -61,11 +60,13 @@ def _value(expression: Expression, frame: Frame) -> Any:
 
 def evaluate_defined(text: str, frame: Frame) -> Floats:
     values = evaluate(text, frame)
-    check_defined(text, values, columns_in(text), frame)
+    check_defined(text, values, columns_in(text), frame, text)
     return values
 
 
-def check_defined(label: str, values: Floats, columns: list[str], frame: Frame) -> None:
+def check_defined(
+    label: str, values: Floats, columns: list[str], frame: Frame, expression: str | None = None
+) -> None:
     """Refuse the first row in which a value is undefined, or too large to square."""
     bad = np.flatnonzero(~(np.abs(values) < LARGEST))
     if not len(bad):
@@ -73,15 +74,27 @@ def check_defined(label: str, values: Floats, columns: list[str], frame: Frame) 
     row = int(bad[0])
     label, cells = visible(label), cell_values(columns, frame, row)
     has_zero = any(frame.number(name)[row] == 0 for name in columns)
-    if np.isnan(values[row]) or (np.isinf(values[row]) and ("log" in label or "/" in label)):
+    if np.isnan(values[row]) or (
+        np.isinf(values[row]) and expression and _divides_by_zero(expression, frame, row)
+    ):
         fix = "Remove such rows, or use a function that allows them."
-        if has_zero and re.fullmatch(r"log(?:2|10)?\([^()]*\)", label) and len(columns) == 1:
+        if has_zero and expression and logged_column(expression):
             fix = "Remove such rows or, if no value is negative, use log1p."
         raise DataError(f"{frame.place(row)}: {label} is undefined for {cells}. {fix}")
     raise DataError(
         f"{frame.place(row)}: {label} overflows for {cells}. "
         "Divide the column by a large number, as in I(x/1e9), or lower the power."
     )
+
+
+def _divides_by_zero(text: str, frame: Frame, row: int) -> bool:
+    """As NumPy counts it, which takes in the log of zero."""
+    try:
+        with np.errstate(all="ignore", divide="raise"):
+            _value(parsed(text), frame.take(slice(row, row + 1)))
+    except FloatingPointError:
+        return True
+    return False
 
 
 def cell_values(columns: list[str], frame: Frame, row: int) -> str:

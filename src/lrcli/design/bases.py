@@ -20,6 +20,7 @@ class Family(ABC):
 
     settings: ClassVar[tuple[str, ...]]
     several_inputs: ClassVar[bool] = False
+    is_bounded: ClassVar[bool] = True  # within ±1
 
     def __init__(self, basis: Basis) -> None:
         self.basis = basis
@@ -200,6 +201,7 @@ class Spline(Family):
     """Natural cubics, each 1 at its own knot and 0 at the others. The first knot has none."""
 
     settings = ("df", "knots")
+    is_bounded = False
 
     @property
     def needs_data(self) -> bool:

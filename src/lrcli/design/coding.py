@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from lrcli.formula.expression import column_of
 from lrcli.formula.terms import Basis, Category, Factor, Power, Product
 
 
@@ -31,6 +32,17 @@ class Term:
     @cached_property
     def bases(self) -> list[Basis]:
         return sorted((factor for factor in self.factors if isinstance(factor, Basis)), key=repr)
+
+    @cached_property
+    def plain_column(self) -> str | None:
+        """The column, if the term is just one of numbers."""
+        is_single = len(self.factors) == len(self.powers) == 1 and self.powers[0].power == 1
+        return column_of(self.powers[0].expression) if is_single else None
+
+    @property
+    def multiplies_centred(self) -> bool:
+        """Whether a poor centre would cost this term digits."""
+        return bool(self.centred) and (len(self.factors) > 1 or self.powers[0].power > 1)
 
     def __str__(self) -> str:
         return ":".join(map(str, self.factors))

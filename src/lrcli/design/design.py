@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lrcli import limits
-from lrcli.core.arrays import Floats
+from lrcli.core.arrays import Floats, Mask
 from lrcli.core.extended import Extended
 from lrcli.core.matrix import Key
 from lrcli.core.problem import Centring
@@ -78,7 +78,7 @@ class Design:
         expressions = dict.fromkeys([target, *(text for term in terms for text in term.centred)])
         centres = {text: _round_centre(evaluate(text, sample)) for text in expressions}
         design = Design(target, weights, intercept, terms, tuple(variables), centres)
-        design.check_size(lambda _: 1)
+        design.check_size(lambda name: len(sample.categories[name].in_use()))
         return design
 
     @property
@@ -118,6 +118,13 @@ class Design:
     @cached_property
     def positions(self) -> dict[Key, int]:
         return {column.key: at for at, column in enumerate(self.columns)}
+
+    @cached_property
+    def bounded(self) -> Mask:
+        """The columns that are bumps or waves, whatever the size of their inputs."""
+        terms = [t for t in self.terms if t.bases and not t.powers]
+        keys = {t.key for t in terms if all(family_of(basis).is_bounded for basis in t.bases)}
+        return np.array([column.term.key in keys for column in self.columns])
 
     @property
     def gram_keys(self) -> list[Key]:

@@ -17,7 +17,6 @@ from lrcli.design.bases import family_of
 from lrcli.design.coding import INTERCEPT, Term
 from lrcli.design.frame import Frame
 from lrcli.errors import DataError
-from lrcli.formula.expression import column_of
 from lrcli.formula.terms import expressions_in, number_columns
 from lrcli.text import visible
 
@@ -47,11 +46,11 @@ class Encoder:
         self.terms = list({term.key: term for term in terms}.values())
         self.centres, self.target, self.precise = centres, target, precise
         # Plain columns, which may be hundreds, are gathered in one step.
-        plain = [term for term in self.terms if _plain_column(term)]
+        plain = [term for term in self.terms if term.plain_column]
         self._plain_keys = [column_key(term) for term in plain]
-        self._plain_names = [_plain_column(term) or "" for term in plain]
+        self._plain_names = [term.plain_column or "" for term in plain]
         self._plain_centres = np.array([self._centre(t, t.powers[0].expression) for t in plain])
-        self._others = [term for term in self.terms if not _plain_column(term)]
+        self._others = [term for term in self.terms if not term.plain_column]
         self._parts = {
             term.key: list(
                 itertools.product(*(range(len(family_of(b).names())) for b in term.bases))
@@ -148,11 +147,6 @@ class Encoder:
             dense[end : end + len(piece.high)] = piece
             end += len(piece.high)
         return dense
-
-
-def _plain_column(term: Term) -> str | None:
-    is_single = len(term.factors) == len(term.powers) == 1 and term.powers[0].power == 1
-    return column_of(term.powers[0].expression) if is_single else None
 
 
 def _every_product(left: Extended, right: Extended) -> Extended:

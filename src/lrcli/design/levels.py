@@ -80,6 +80,13 @@ class Levels:
         found = [positions.get(level_key(spelling), -1) for spelling in self.spellings]
         return np.array([*found, -1]).take(self.codes)
 
+    def in_use(self) -> set[str]:
+        """The keys of the levels that some cell has."""
+        return {
+            level_key(self.spellings[code])
+            for code in np.flatnonzero(np.bincount(self.codes + 1)[1:]).tolist()
+        }
+
     def counts(self) -> Counter[str]:
         counts: Counter[str] = Counter()
         tally = np.bincount(self.codes, minlength=len(self.spellings)).tolist()

@@ -10,7 +10,7 @@ from lrcli import limits
 from lrcli.errors import UsageError
 from lrcli.formula.names import ColumnNames, backticked, unbackticked
 from lrcli.formula.tokens import Token, Tokens
-from lrcli.text import listed, plain_number, quoted, suggestion
+from lrcli.text import listed, nearest, plain_number, quoted
 
 FUNCTIONS = (
     *("log", "log2", "log10", "log1p", "exp", "sqrt", "abs"),
@@ -81,9 +81,9 @@ class ExpressionParser:
         if token.text == "I":
             return self._bracketed()
         if token.text not in FUNCTIONS:
-            hint = suggestion(token.text, FUNCTIONS)
-            if hint.endswith("?"):
-                hint += f" The functions are {listed(FUNCTIONS)}."
+            hint = (
+                f"{nearest(token.text, FUNCTIONS)} The functions are {listed(FUNCTIONS)}.".strip()
+            )
             raise self.tokens.error(f"Unknown function {quoted(token.text)}. {hint}", token)
         return self._operation(token.text, self._bracketed())
 

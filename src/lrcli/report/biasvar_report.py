@@ -14,7 +14,7 @@ def biasvar_report(result: BiasvarResult) -> Report:
         asdict(model) | {"best": model is best} for model in result.models
     ]
     records = [
-        {key: value for key, value in model.items() if key != "exact"}
+        {key: value for key, value in model.items() if key not in ("exact", "simulated")}
         | {f"exact_{key}": (model["exact"] or {}).get(key) for key in ("bias2", "variance")}
         for model in models
     ]
@@ -29,14 +29,9 @@ def biasvar_report(result: BiasvarResult) -> Report:
 
 def _parts(result: BiasvarResult, records: list[dict[str, Any]]) -> list[Part]:
     knows_truth = records[0]["noise"] is not None
-    headings = (
-        {"bias2": "bias²", "exact_bias2": "(exact)"}
-        if knows_truth
-        else {"bias2_plus_noise": "bias² + noise"}
-    )
+    headings = {"bias2": "bias²"} if knows_truth else {"bias2_plus_noise": "bias² + noise"}
     headings |= {
         "variance": "variance",
-        "exact_variance": "(exact)",
         "noise": "noise",
         "expected_loss": "loss",
     }

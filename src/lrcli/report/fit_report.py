@@ -1,6 +1,6 @@
 """The report of a fit."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -14,6 +14,7 @@ _DESCENT_KEYS = ("alpha", "iterations", "converged", "gap_to_exact", "max_stable
 _SCALES = {"none": "", "minmax": ", min-max scaled", "standard": ", standardised"}
 _CANDIDATES_SHOWN = 21
 _FEATURES_WIDTH = 38
+_AFFECTED = "†"
 
 
 def fit_report(result: FitResult) -> Report:
@@ -44,7 +45,11 @@ def fit_parts(result: FitResult) -> list[Part]:
     parts.append(_overview(result.model, result.data_name, result.left_out))
     if result.candidates:
         parts.append(_candidates(result.candidates))
-    parts += [_coefficients(result.model), _statistics(result.model, result.test)]
+    affected = set(result.left_out.affected_terms)
+    parts.append(_coefficients(result.model, affected))
+    if affected:
+        parts.append(f"{_AFFECTED} This estimate depends on which term was dropped.")
+    parts.append(_statistics(result.model, result.test))
     if result.test and result.test.predictions:
         parts.append(_predictions(result.test))
     return parts
@@ -108,14 +113,17 @@ def _filled(columns: Sequence[tuple[str, list[str]]]) -> list[tuple[str, list[st
     return [(heading, cells) for heading, cells in columns if any(cells)]
 
 
-def _coefficients(model: Model) -> Grid:
+def _coefficients(model: Model, affected: Collection[str] = ()) -> Grid:
     def column(name: str) -> list[Any]:
         return [getattr(coefficient, name) for coefficient in model.coefficients]
 
     share = f"{100 * model.method.level:g}%"
     main = _filled(
         [
-            ("term", column("term")),
+            (
+                "term",
+                [f"{term} {_AFFECTED}" if term in affected else term for term in column("term")],
+            ),
             ("estimate", [cell or "dropped" for cell in on_the_point(column("estimate"))]),
             ("std error", on_the_point(column("std_error"), 4)),
             ("t", [fixed(t, 2) for t in column("t")]),

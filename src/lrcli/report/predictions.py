@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from lrcli.errors import UsageError
 from lrcli.io import arrow
 from lrcli.io.csv_writer import csv_line, csv_rows, lines_as_cells, number_cells, text_cells
 from lrcli.report import markdown
@@ -13,6 +14,7 @@ from lrcli.report.document import Grid, number, on_the_point
 from lrcli.workflows.predict import Predicted, Predictor
 
 _PAGE_ROWS = 100
+_MOST_TABLE_CELLS = 250_000
 
 
 def prediction_bytes(predictor: Predictor, format_name: str, to_stdout: bool) -> Iterator[bytes]:
@@ -77,7 +79,13 @@ def _pages(predictor: Predictor, names: list[str], to_stdout: bool) -> Iterator[
     from lrcli.report.terminal import terminal_bytes
 
     inputs, done = len(predictor.input_names), 0
-    for block in predictor.blocks(python_columns):
+    for predicted in predictor.blocks(lambda block: block):
+        if (done + len(predicted.note_codes)) * len(names) > _MOST_TABLE_CELLS:
+            raise UsageError(
+                f"A table is for reading, and holds up to {_MOST_TABLE_CELLS:,} cells. For more, "
+                "give -o FILE.csv or --format csv."
+            )
+        block = python_columns(predicted)
         for start in range(0, len(block[-1]), _PAGE_ROWS):
             page = [cells[start : start + _PAGE_ROWS] for cells in block]
             page[inputs:-1] = map(on_the_point, page[inputs:-1])

@@ -19,7 +19,8 @@ class Flag:
     help: str
     short: str = ""
     positional: bool = False
-    repeats: bool = False
+    repeats: bool = False  # each use gives one more item
+    lists: bool = False  # each use gives more items, separated by commas
     is_path: bool = False
 
 
@@ -61,10 +62,15 @@ class Spec(BaseModel):
     def build(cls, given: Mapping[str, Any], config: Mapping[str, Any] | None = None) -> Self:
         """Lay the options given over a config's, and validate them once."""
         options = {cls.field_named(key): value for key, value in given.items() if value is not None}
-        overruled = {b for pair in cls.rivals for a, b in (pair, pair[::-1]) if a in options}
+        overruled = {
+            b
+            for pair in cls.rivals
+            for a, b in (pair, pair[::-1])
+            if options.get(a, False) is not False
+        }
         options = {k: v for k, v in (config or {}).items() if k not in overruled} | options
         for first, second in cls.rivals:
-            if first in options and second in options:
+            if options.get(first, False) is not False and options.get(second, False) is not False:
                 raise UsageError(f"Give {long_name(first)} or {long_name(second)}, not both.")
         try:
             spec = cls.model_validate(options)

@@ -5,8 +5,10 @@ from typing import Literal
 from lrcli.errors import UsageError
 from lrcli.spec import values as v
 from lrcli.spec.base import flag
+from lrcli.spec.extensions import format_for
 from lrcli.spec.groups import Modelling, Reading, Running, Sampling, Seeded
 
+_PREDICTION_FORMATS = ("csv", "json", "markdown")
 _MODEL_RIVALS = (("formula", "target"), ("formula", "features"), ("header", "no_header"))
 
 
@@ -18,7 +20,9 @@ class FitSpec(Seeded, Modelling):
     solver: Literal["exact", "gd"] | None = flag(
         None, "Solver", "NAME", "exact, or gd for gradient descent. Default: exact."
     )
-    alpha: v.Rates = flag("auto", "Solver", "RATE|auto", "Learning rate or list. Implies gd.")
+    alpha: v.Rates = flag(
+        "auto", "Solver", "RATE|auto", "Learning rate or list. Implies gd.", lists=True
+    )
     iterations: v.Whole | None = flag(
         None, "Solver", "N", "Steps of descent. Default: until it converges."
     )
@@ -29,8 +33,8 @@ class FitSpec(Seeded, Modelling):
     cv: v.Folds = flag(5, "Testing", "K|loo|0", "Folds of cross-validation.")
     test_size: v.Share | None = flag(None, "Testing", "FRACTION", "Hold out this share of rows.")
     test: v.Path | None = flag(None, "Testing", "FILE", "Test on this file.", is_path=True)
-    split: Literal["random", "last"] = flag(
-        "random", "Testing", "HOW", "random, or last to keep rows in order."
+    split: Literal["random", "last", "first"] = flag(
+        "random", "Testing", "HOW", "random, or last or first to keep rows in order."
     )
 
     se: Literal["classical", "hc0", "hc1", "hc3", "cluster", "hac"] | None = flag(
@@ -68,11 +72,16 @@ class FitSpec(Seeded, Modelling):
         )
 
     @property
+    def _is_always_penalised(self) -> bool:
+        return any(values == "auto" or 0.0 not in values for values in (self.ridge, self.lasso))
+
+    @property
     def chooses_rate(self) -> bool:
         return self.alpha != "auto" and len(self.alpha) > 1
 
     def check(self) -> None:
         super().check()
+        format_for(self.output or "-", None, ("json",))
         lasso = self.lasso != (0.0,)
         faults = {
             "--solver exact takes no learning rate, steps or start. Leave one or the other out.": (
@@ -96,6 +105,18 @@ class FitSpec(Seeded, Modelling):
             "Compare learning rates for one model at a time: fix the degree and penalty.": (
                 self.chooses_model and self.chooses_rate
             ),
+            "A penalised fit has no standard errors. Leave out --se, or the penalty.": (
+                self.se in ("hc0", "hc1", "hc3") and self._is_always_penalised
+            ),
+            "A penalised fit is unique, so --min-norm does nothing. Leave one out.": (
+                self.min_norm and self._is_always_penalised
+            ),
+            "Held-out rows test this fit, so --cv has nothing to do. Leave one out.": (
+                self.given("cv")
+                and self.cv
+                and (self.test or self.test_size)
+                and not self.chooses_model
+            ),
             "--batch-size takes rows in order on one machine. Leave out --scheduler.": (
                 self.batch_size and self.scheduler
             ),
@@ -112,7 +133,13 @@ class PredictSpec(Reading):
         None, "", "MODEL", "A saved model, or - for stdin.", positional=True, is_path=True
     )
     data: v.Paths = flag(
-        (), "", "DATA...", "Files, globs, or - for stdin.", positional=True, is_path=True
+        (),
+        "",
+        "DATA...",
+        "Files, globs, or - for stdin.",
+        positional=True,
+        repeats=True,
+        is_path=True,
     )
     set: v.Cells = flag(
         (), "Predicting", "COL=VALUE", "Give every row this value. Repeatable.", repeats=True
@@ -123,12 +150,21 @@ class PredictSpec(Reading):
     level: v.Share = flag(0.95, "Predicting", "P", "Level of the interval.")
     strict: bool = flag(False, "Predicting", "", "Fail on a row that cannot be predicted.")
     keep: v.Names | None = flag(
-        None, "Output", "A,B|none", "Input columns to pass through. Default: all."
+        None, "Output", "A,B|none", "Input columns to pass through. Default: all.", lists=True
     )
     format: v.Format | None = flag(
-        None, "Output", "NAME", "table, json, csv or markdown. Default: csv; table on a terminal."
+        None, "Output", "NAME", "table, json, csv or markdown. Default: by -o, else csv or a table."
     )
     output: v.Path = flag("-", "Output", "FILE", "Where to write.", short="-o", is_path=True)
+
+    def check(self) -> None:
+        if self.given("level") and not self.interval:
+            raise UsageError("--level goes with --interval confidence or --interval prediction.")
+        format_for(self.output, self.format, _PREDICTION_FORMATS)
+
+    @property
+    def written_format(self) -> str | None:
+        return format_for(self.output, self.format, _PREDICTION_FORMATS)
 
 
 class SimulateSpec(Sampling, Running):
@@ -136,6 +172,7 @@ class SimulateSpec(Sampling, Running):
     output: v.Path = flag("-", "Output", "FILE", "Where to write.", short="-o", is_path=True)
 
     def check(self) -> None:
+        format_for(self.output, None, ("csv",))
         if self.truth is None:
             raise UsageError("Give the true function, as in --truth '4 + 6*x'.")
 
@@ -144,7 +181,11 @@ class BiasvarSpec(Sampling, Modelling):
     rivals = _MODEL_RIVALS
 
     rows: v.Counts | None = flag(
-        None, "Truth", "N", "Rows in a data set, or a list. Default: 25, or all of DATA."
+        None,
+        "Truth",
+        "N",
+        "Rows in a data set, or a list. Default: 25, or all of DATA.",
+        lists=True,
     )
     datasets: v.Count = flag(200, "Truth", "N", "Data sets to fit.")
     plot: v.Path | None = flag(None, "Output", "FILE", "Draw fits and trade-off.", is_path=True)
@@ -169,7 +210,9 @@ PlotKind = Literal[
 class PlotSpec(Seeded, Reading):
     rivals = (("header", "no_header"),)
 
-    model: v.Paths = flag((), "", "MODEL...", "Saved models.", positional=True, is_path=True)
+    model: v.Paths = flag(
+        (), "", "MODEL...", "Saved models.", positional=True, repeats=True, is_path=True
+    )
     data: v.Paths = flag((), "Plot", "FILE", "Rows to draw.", is_path=True, repeats=True)
     kind: PlotKind = flag(
         "fit",
@@ -186,12 +229,18 @@ class PlotSpec(Seeded, Reading):
     along: str | None = flag(None, "Curves", "COL", "The feature on the x axis.")
     level: v.Share = flag(0.95, "Curves", "P", "Level of bands and intervals.")
     formula: str | None = flag(None, "Curves", "TEXT", "Terms to draw, with no model.", short="-f")
-    coefficients: v.Numbers | None = flag(None, "Curves", "A,B", "Their weights. Default: ones.")
+    coefficients: v.Numbers | None = flag(
+        None, "Curves", "A,B", "Their weights. Default: ones.", lists=True
+    )
 
-    alpha: v.Positives | None = flag(None, "Descent", "A,B,C", "Rerun descent at these rates.")
+    alpha: v.Positives | None = flag(
+        None, "Descent", "A,B,C", "Rerun descent at these rates.", lists=True
+    )
     init: v.Start | None = flag(None, "Descent", "START", "zeros, ones or a list.")
     steps: v.Count | None = flag(None, "Descent", "N", "Steps to draw.")
-    terms: v.Names | None = flag(None, "Descent", "A,B", "The two axes of a contour plot.")
+    terms: v.Names | None = flag(
+        None, "Descent", "A,B", "The two axes of a contour plot.", lists=True
+    )
 
     output: v.Path | None = flag(
         None, "Output", "FILE", "A .png, .svg or .pdf file; - for PNG.", short="-o", is_path=True

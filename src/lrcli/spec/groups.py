@@ -27,8 +27,12 @@ class Reading(Running):
     skip_rows: v.Whole = flag(0, "Reading", "N", "Lines to skip at the top of each file.")
     header: bool = flag(False, "Reading", "", "The first row is names, even if they are numbers.")
     no_header: bool = flag(False, "Reading", "", "The first row is data; columns are V1, V2, ...")
-    na: v.Names = flag((), "Reading", "A,B", "More values that mean missing, or COL=VALUE.")
-    not_na: v.Names = flag((), "Reading", "A,B", "Values that only look missing, as NA or -999.")
+    na: v.Names = flag(
+        (), "Reading", "A,B", "More values that mean missing, or COL=VALUE.", lists=True
+    )
+    not_na: v.Names = flag(
+        (), "Reading", "A,B", "Values that only look missing, as NA or -999.", lists=True
+    )
     sheet: str | None = flag(None, "Reading", "NAME", "Sheet of a workbook, by name or number.")
     date_format: str | None = flag(None, "Reading", "FORMAT", "Such as %d/%m/%Y.")
     keep_totals: bool = flag(False, "Reading", "", "Treat rows of totals as data.")
@@ -44,19 +48,27 @@ class Modelling(Reading):
     """Which columns make the model, and through what basis and penalty."""
 
     data: v.Paths = flag(
-        (), "", "DATA...", "Files, globs, or - for stdin.", positional=True, is_path=True
+        (),
+        "",
+        "DATA...",
+        "Files, globs, or - for stdin.",
+        positional=True,
+        repeats=True,
+        is_path=True,
     )
     target: str | None = flag(
         None, "Model", "EXPR", "What to predict, such as price/1000.", short="-y"
     )
     features: v.Names | None = flag(
-        None, "Model", "A,B", "Columns to predict from. Default: the rest.", short="-x"
+        None, "Model", "A,B", "Columns to predict from. Default: the rest.", short="-x", lists=True
     )
-    exclude: v.Names = flag((), "Model", "A,B", "Columns to leave out.")
+    exclude: v.Names = flag((), "Model", "A,B", "Columns to leave out.", lists=True)
     formula: str | None = flag(None, "Model", "TEXT", "Such as 'log(y) ~ a*b + x^2'.", short="-f")
     no_intercept: bool = flag(False, "Model", "", "Fit through the origin.")
 
-    categorical: v.Names = flag((), "Columns", "A,B", "Read these columns as categories.")
+    categorical: v.Names = flag(
+        (), "Columns", "A,B", "Read these columns as categories.", lists=True
+    )
     ordinal: v.Orders = flag(
         (), "Columns", "COL=A,B,C", "Code these levels 0, 1, 2. Repeatable.", repeats=True
     )
@@ -70,17 +82,31 @@ class Modelling(Reading):
     basis: Literal["poly", "gaussian", "rbf", "sigmoid", "sinc", "fourier", "spline"] | None = flag(
         None, "Basis", "NAME", "poly, gaussian, rbf, sigmoid, sinc, fourier or spline."
     )
-    degree: v.Degrees | None = flag(None, "Basis", "N", "Polynomial degree; 1..10 compares them.")
-    centers: v.CenterChoice | None = flag(
-        None, "Basis", "N|[A,B]", "A count, counts to compare, or positions in brackets."
+    degree: v.Degrees | None = flag(
+        None, "Basis", "N", "Polynomial degree; 1..10 compares them.", lists=True
     )
-    width: v.Positives | None = flag(None, "Basis", "W", "Width. Default: from the spacing.")
-    frequency: v.Positives | None = flag(None, "Basis", "F", "Frequency for sinc or fourier.")
+    centers: v.CenterChoice | None = flag(
+        None,
+        "Basis",
+        "N|[A,B]",
+        "A count, counts to compare, or positions in brackets.",
+        lists=True,
+    )
+    width: v.Positives | None = flag(
+        None, "Basis", "W", "Width. Default: from the spacing.", lists=True
+    )
+    frequency: v.Positives | None = flag(
+        None, "Basis", "F", "Frequency for sinc or fourier.", lists=True
+    )
     harmonics: v.Count | None = flag(None, "Basis", "N", "Pairs of cosine and sine for fourier.")
     period: v.Positive | None = flag(None, "Basis", "P", "Period for fourier.")
 
-    ridge: v.Strengths = flag((0.0,), "Solver", "L|auto", "Ridge penalty, or a list to compare.")
-    lasso: v.Strengths = flag((0.0,), "Solver", "L|auto", "Lasso penalty, or a list to compare.")
+    ridge: v.Strengths = flag(
+        (0.0,), "Solver", "L|auto", "Ridge penalty, or a list to compare.", lists=True
+    )
+    lasso: v.Strengths = flag(
+        (0.0,), "Solver", "L|auto", "Lasso penalty, or a list to compare.", lists=True
+    )
     min_norm: bool = flag(False, "Solver", "", "Of many exact fits, take the smallest.")
 
     format: v.Format = flag("table", "Output", "NAME", "table, json, csv or markdown.")

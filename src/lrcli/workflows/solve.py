@@ -18,17 +18,21 @@ from lrcli.spec.values import Scale
 class Solver:
     scale: Scale
     min_norm: bool
+    # A bump that the data barely touch has next to no spread, and scaling would free it.
+    spares_bounded: bool
 
     @staticmethod
     def of(spec: Modelling) -> "Solver":
-        return Solver(spec.scale or ("standard" if spec.penalised else "none"), spec.min_norm)
+        return Solver(
+            spec.scale or ("standard" if spec.penalised else "none"), spec.min_norm, not spec.scale
+        )
 
     def needs_rows(self, penalty: Penalty) -> bool:
         """Whether the fit needs a row for each coefficient."""
         return not (penalty or self.min_norm)
 
     def scaling(self, problem: Problem) -> Scaling:
-        return problem.scaling(self.scale)
+        return problem.scaling(self.scale, problem.bounded & self.spares_bounded)
 
     def penalised(self, problem: Problem) -> Penalised:
         return Penalised(*problem.scaled_root(self.scaling(problem)), problem.intercept)

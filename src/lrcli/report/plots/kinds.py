@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from lrcli.errors import UsageError
 from lrcli.model import Model
@@ -11,29 +12,35 @@ from lrcli.spec.commands import PlotSpec
 from lrcli.text import listed
 from lrcli.workflows.plot_data import Subject, axis_variable
 
-_NEEDS: dict[str, Callable[[Model], object]] = {
-    "a numeric feature": lambda model: axis_variable(model.design, None),
-    "residuals that are not all zero": lambda model: model.fit.residual_sd,
-    "a term that varies": lambda model: model.deviations.any(),
-    "a model that descent can fit (refit it with --solver gd, and no --lasso)": (
-        lambda model: model.landscape
-    ),
-    "two coefficients or more": lambda model: model.landscape and len(model.landscape.columns) > 1,
-}
-_NUMERIC, _RESIDUALS, _VARYING, _DESCENT, _TWO_TERMS = _NEEDS
+
+class Need(NamedTuple):
+    description: str
+    is_met: Callable[[Model], object]
+
+
+_NUMERIC = Need("a numeric feature", lambda model: axis_variable(model.design, None))
+_RESIDUALS = Need("residuals that are not all zero", lambda model: model.fit.residual_sd)
+_VARYING = Need("a term that varies", lambda model: model.deviations.any())
+_DESCENT = Need(
+    "a model that descent can fit (refit it with --solver gd, and no --lasso)",
+    lambda model: model.landscape,
+)
+_TWO_TERMS = Need(
+    "two coefficients or more", lambda model: model.landscape and len(model.landscape.columns) > 1
+)
 
 
 @dataclass(frozen=True)
 class Kind:
     draw: Callable[[Sequence[Subject], PlotSpec], Canvas]
-    needs: tuple[str, ...] = ()
+    needs: tuple[Need, ...] = ()
     flags: tuple[str, ...] = ()
     reads_data: bool = False
     requires_data: bool = False
     is_routine: Callable[[Model], object] = lambda model: True  # whether fit --plots draws it
 
     def lacks(self, model: Model) -> str | None:
-        return next((need for need in self.needs if not _NEEDS[need](model)), None)
+        return next((need.description for need in self.needs if not need.is_met(model)), None)
 
 
 def _has_one_feature(model: Model) -> bool:

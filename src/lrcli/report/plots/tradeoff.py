@@ -46,9 +46,7 @@ def draw_biasvar(result: BiasvarResult) -> Canvas:
             f"{len(lines)} fits" + f" of {result.datasets:,}" * (len(lines) < result.datasets),
             lines[0],
         )
-        canvas.line(
-            mean, curves.x, curves.mean, "mean of all fits", color=COLOURS[1], linewidth=2.6
-        )
+        canvas.line(mean, curves.x, curves.mean, "mean fit", color=COLOURS[1], linewidth=2.6)
         for axes, title in ((fits, "fits"), (mean, "mean")):
             if result.truth is not None:
                 canvas.line(axes, curves.x, result.truth, "truth", **TRUTH)

@@ -17,8 +17,16 @@ from lrcli.errors import DataError, UsageError
 from lrcli.notes import Notes
 from lrcli.spec.commands import FitSpec
 from lrcli.workflows.fitting.results import Candidate
+from lrcli.workflows.fitting.summarise import Folded
 from lrcli.workflows.fitting.trained import Trained
-from lrcli.workflows.fitting.validation import Score, Smoother, k_fold, leave_one_out
+from lrcli.workflows.fitting.validation import (
+    Score,
+    Smoother,
+    category_within_clusters,
+    k_fold,
+    leave_one_out,
+    unseen_in_tests,
+)
 from lrcli.workflows.solve import Solver, too_few_rows
 
 
@@ -26,6 +34,7 @@ from lrcli.workflows.solve import Solver, too_few_rows
 class Contender:
     label: str
     design: Design
+    folded: Folded
     problem: Problem
     penalty: Penalty
     score: Score | None = None
@@ -34,7 +43,9 @@ class Contender:
         return self.problem.rows >= self.problem.size or not solver.needs_rows(self.penalty)
 
 
-def contenders_for(label: str, design: Design, problem: Problem, spec: FitSpec) -> list[Contender]:
+def contenders_for(
+    label: str, design: Design, folded: Folded, problem: Problem, spec: FitSpec
+) -> list[Contender]:
     """One for each penalty to try on this design."""
     ridges: Any = spec.ridge
     lassos: Any = spec.lasso
@@ -48,7 +59,9 @@ def contenders_for(label: str, design: Design, problem: Problem, spec: FitSpec) 
         parts = [label if spec.degree or spec.centers else ""]
         parts += [f"ridge {penalty.ridge:g}" if len(ridges) > 1 else ""]
         parts += [f"lasso {penalty.lasso:g}" if len(lassos) > 1 else ""]
-        contenders.append(Contender(", ".join(filter(None, parts)), design, problem, penalty))
+        contenders.append(
+            Contender(", ".join(filter(None, parts)), design, folded, problem, penalty)
+        )
     if len(contenders) > limits.CANDIDATES:
         raise UsageError(f"These penalties are past the limit of {limits.CANDIDATES:,} candidates.")
     return contenders
@@ -75,11 +88,13 @@ def score(groups: Sequence[list[Contender]], trained: Trained) -> None:
         penalties = [contender.penalty for contender in group]
         if trained.spec.cv == "loo":
             smoothers += Smoother.each(design, problem, solver, penalties)
-        elif trained.can_validate:
+        else:
             fitter = partial(_fit_fold, solver, penalties, problem.least_squares.rank)
-            scores += k_fold(trained, design, problem, fitter)
+            scores += k_fold(trained, design, group[0].folded, problem, fitter) or [None] * len(
+                group
+            )
     if smoothers:
-        scores = leave_one_out(trained, smoothers)
+        scores = leave_one_out(trained, groups[0][0].folded, smoothers)
     for contender, found in zip(itertools.chain.from_iterable(groups), scores):
         contender.score = found
 
@@ -97,6 +112,11 @@ def choose(
         first = groups[0][0]
         if not first.is_solvable(trained.solver):
             raise too_few_rows(first.problem.size, first.problem.rows)
+        if name := category_within_clusters(trained, first.design, first.folded):
+            raise DataError(
+                f"Cannot choose among candidates: {unseen_in_tests(name)}. "
+                "Give one value in place of the list."
+            )
         raise DataError(
             f"{first.problem.rows} rows are too few to cross-validate any candidate. "
             "Give one value in place of the list, or try --cv loo."

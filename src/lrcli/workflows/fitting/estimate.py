@@ -1,5 +1,7 @@
 """Solving the chosen problem, and assembling the Model."""
 
+import numpy as np
+
 from lrcli.errors import DataError
 from lrcli.model import Method, Model, RowCounts
 from lrcli.notes import Notes
@@ -62,7 +64,9 @@ def estimate_model(
         design=design,
         working=estimate.working,
         deviations=problem.deviations,
-        dependencies=dependency_checks(problem)[: 0 if estimate.active.all() else None],
+        dependencies=np.empty((0, problem.size))
+        if estimate.active.all()
+        else dependency_checks(problem),
         uncertainty=found.uncertainty if found else None,
         landscape=landscape,
     )

@@ -50,13 +50,27 @@ def _fit(spec: FitSpec, dataset: Dataset) -> FitResult:
     rows = RowCounts(read, used, test_rows, read - used - (test_rows if spec.test_size else 0))
     model = replace(model, rows=rows)
     dropped_terms = [row.term for row in model.coefficients if row.estimate is None]
+    problem = chosen.problem
+    make_ups = (
+        parts
+        for at, parts in (problem.make_ups if dropped_terms else {}).items()
+        if problem.deviations[at]
+    )
+    affected = [
+        model.coefficients[at].term for at in sorted({at for parts in make_ups for at in parts})
+    ]
     return FitResult(
         model,
         test,
         candidates or rates,
         notes,
         blueprint.target_guess,
-        LeftOut(dataset.totals_rows, [*blueprint.left_out, *dataset.later_columns], dropped_terms),
+        LeftOut(
+            dataset.totals_rows,
+            [*blueprint.left_out, *dataset.later_columns],
+            dropped_terms,
+            affected,
+        ),
         dataset.name,
         [file.path for file in dataset.table.files if file.path],
         sample_points([model], dataset, spec.seed)[0] if spec.plots else None,

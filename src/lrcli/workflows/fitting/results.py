@@ -40,6 +40,7 @@ class LeftOut:
     totals_rows: int
     columns: list[str]
     terms: list[str]
+    affected_terms: list[str]  # whose estimates depend on which terms were dropped
 
 
 @dataclass(frozen=True)

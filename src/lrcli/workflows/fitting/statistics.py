@@ -94,5 +94,8 @@ def dependency_checks(problem: Problem) -> Floats:
     """(dropped, p): combinations of working columns that stay far under 1 on training rows."""
     null = problem.least_squares.null_vectors.T
     sizes = np.sqrt(np.diagonal(problem.gram.high)[-problem.size - 1 : -1] / problem.weight)
-    allowance = np.abs(null) @ (1e-6 * sizes + 1e-13 * np.abs(problem.centring.input_offsets))
+    allowance = np.abs(null) @ (
+        max(1e-6, 100 * problem.most_rounding) * sizes
+        + 1e-13 * np.abs(problem.centring.input_offsets)
+    )
     return null / np.maximum(allowance, 1e-100)[:, None]

@@ -1,12 +1,11 @@
 """The main pass: each block becomes a Summary, and the summaries merge."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
-from lrcli import limits
 from lrcli.core.arrays import Ints
 from lrcli.core.matrix import Key
 from lrcli.core.problem import Problem
@@ -16,15 +15,18 @@ from lrcli.data.rows import Rows
 from lrcli.data.runner import merged
 from lrcli.data.splits import Folds
 from lrcli.data.tally import Tally
+from lrcli.design.aliasing import column_order, input_rounding
 from lrcli.design.arithmetic import LARGEST
 from lrcli.design.design import Design
 from lrcli.design.encoder import Encoder
-from lrcli.design.frame import Sample
+from lrcli.design.frame import Frame, Sample
+from lrcli.design.levels import level_key
 from lrcli.errors import DataError
 from lrcli.formula.terms import category_columns
 from lrcli.text import visible
 
 SHOWN_ROWS = 10
+_FEW_LEVELS = 100
 _SMALLEST_SPREAD = 1 / LARGEST
 
 Extremes = dict[Key, tuple[float, float]]
@@ -46,6 +48,7 @@ class Folded:
     sizes: Ints
     extremes: list[Extremes]  # of the raw columns; empty unless min-max scaling needs them
     first_rows: Sample  # ranked by row number
+    rounding: Mapping[str, float] = field(default_factory=dict)  # of the inputs
 
     def merge(self, later: "Folded") -> "Folded":
         return Folded(
@@ -77,17 +80,37 @@ class Folded:
                 found = _widest(found, self.extremes[fold])
             extremes = np.array([found.get(key, (0.0, 0.0)) for key in design.positions]).T
         return Problem(
-            gram, int(self.sizes[folds].sum()), design.intercept, design.centring, extremes
+            gram,
+            int(self.sizes[folds].sum()),
+            design.intercept,
+            design.centring,
+            extremes,
+            design.bounded,
+            column_order(design, gram.high) if folds == self.folds else None,
+            np.array([self.rounding.get(c.term.plain_column or "", 0.0) for c in design.columns])
+            if self.rounding
+            else None,
         )
 
 
 @dataclass
 class Summarised:
     tally: Tally
-    folded: Folded | None
+    folded: list[Folded | None]  # for each group of designs
+    largest: Design
 
     def merge(self, later: "Summarised") -> "Summarised":
-        return Summarised(self.tally.merge(later.tally), merged([self.folded, later.folded]))
+        tally = self.tally.merge(later.tally)
+        _check_size(self.largest, tally)
+        return Summarised(
+            tally, [merged(pair) for pair in zip(self.folded, later.folded)], self.largest
+        )
+
+
+def _check_size(design: Design, tally: Tally) -> None:
+    """Before the cross-products of too many levels take their memory."""
+    if sum(map(len, tally.levels.values())) > _FEW_LEVELS:
+        design.check_size(lambda name: len(set(map(level_key, tally.levels[name]))))
 
 
 def _fold_rows(
@@ -100,11 +123,6 @@ def _fold_rows(
     matrix = encoder.encode(ordered.frame)
     if ordered.weights is not None:
         matrix = matrix.scaled(np.sqrt(ordered.weights))
-    if len(matrix.keys) + sum(len(group.keys) for group in matrix.indicators) > 2 * limits.TERMS:
-        raise DataError(
-            f"The model has more terms than the limit of {limits.TERMS:,}. Leave out the columns "
-            "with the most levels, with --exclude."
-        )
     summary = Summary.of(matrix, sizes)
     if not summary.is_below(LARGEST**2):
         encoder.refuse_undefined(rows.frame)
@@ -118,30 +136,47 @@ def _fold_rows(
 
 
 def _summarise_block(
-    folds: Folds, encoder: Encoder, raw: Encoder | None, categories: list[str], rows: Rows
+    folds: Folds,
+    encoders: list[tuple[Encoder, Encoder | None]],
+    largest: Design,
+    categories: list[str],
+    rows: Rows,
 ) -> Summarised:
     tally = Tally.of(rows, categories)
-    parts = rows.frame.slices(encoder.width(rows.frame))
-    return Summarised(tally, merged(_fold_rows(folds, encoder, raw, rows, part) for part in parts))
+    _check_size(largest, tally)
+    folded = [
+        merged(
+            _fold_rows(folds, encoder, raw, rows, part)
+            for part in rows.frame.slices(encoder.width(rows.frame))
+        )
+        for encoder, raw in encoders
+    ]
+    return Summarised(tally, folded, largest)
 
 
 def summarise(
-    dataset: Dataset,
-    designs: Sequence[Design],
-    precise: bool,
-    with_extremes: bool,
-) -> Summarised:
-    """One summary serves every candidate: it holds the union of their columns."""
-    terms = [term for design in designs for term in design.terms]
+    dataset: Dataset, designs: Sequence[Design], sample: Frame, precise: bool, with_extremes: bool
+) -> tuple[Tally, list[Folded]]:
+    """In one pass, a summary for each design. Nested designs, such as degrees, share one."""
     centres = {text: centre for design in designs for text, centre in design.centres.items()}
-    encoder = Encoder(terms, centres, (designs[0].target, designs[0].target_centre), precise)
-    raw = Encoder(terms, {}) if with_extremes else None
-    categories = category_columns(term.factors for term in terms)
-    function = partial(_summarise_block, dataset.rule.folds, encoder, raw, categories)
+    target, union = (
+        (designs[0].target, designs[0].target_centre),
+        [t for d in designs for t in d.terms],
+    )
+    largest = max(designs, key=lambda design: design.encoder.width(sample))
+    are_nested = Encoder(union, centres).width(sample) <= 2 * largest.encoder.width(sample)
+    encoders = [
+        (Encoder(terms, centres, target, precise), Encoder(terms, {}) if with_extremes else None)
+        for terms in ([union] if are_nested else [list(design.terms) for design in designs])
+    ]
+    categories = category_columns(term.factors for term in union)
+    function = partial(_summarise_block, dataset.rule.folds, encoders, largest, categories)
     found = dataset.reduce(function, "Refining" if precise else "Fitting")
     if found is None:
         raise DataError(f"{dataset.name} has no rows of data.")
-    return found
+    rounding = input_rounding(sample)
+    folded = [replace(each, rounding=rounding) for each in found.folded if each]
+    return found.tally, folded * len(designs) if are_nested else folded
 
 
 def described(design: Design, tally: Tally) -> Design:

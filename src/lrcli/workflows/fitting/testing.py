@@ -27,7 +27,7 @@ from lrcli.workflows.fitting.descend import rerun_on_fold
 from lrcli.workflows.fitting.results import TestPrediction, TestResult
 from lrcli.workflows.fitting.summarise import SHOWN_ROWS
 from lrcli.workflows.fitting.trained import Trained
-from lrcli.workflows.fitting.validation import k_fold
+from lrcli.workflows.fitting.validation import category_within_clusters, k_fold, unseen_in_tests
 from lrcli.workflows.scoring import Errors, score_frame
 
 _SHOWN_FEATURES = 4
@@ -40,6 +40,9 @@ def test_figures(
     if spec.test or spec.test_size:
         return _held_out(model, trained, notes)
     if spec.cv == 0:
+        return None, 0
+    if name := category_within_clusters(trained, chosen.design, chosen.folded):
+        notes.add(f"Skipped cross-validation: {unseen_in_tests(name)}.")
         return None, 0
     obstacle = "the rows are too few for this model"
     if model.descent and not model.descent.converged:
@@ -56,10 +59,10 @@ def _validate_descent(descent: Descent, chosen: Contender, trained: Trained) -> 
     chosen.score = None
     if descent.batch_size or trained.spec.cv == "loo":
         return "this descent would have to be rerun on the rows; --test-size tests it"
-    if not trained.can_validate:
-        return None
     fitter = partial(rerun_on_fold, descent, chosen, trained)
-    chosen.score = k_fold(trained, chosen.design, chosen.problem, fitter)[0]
+    chosen.score = next(
+        iter(k_fold(trained, chosen.design, chosen.folded, chosen.problem, fitter)), None
+    )
     return "some fold has too few rows, or diverges at this rate"
 
 
@@ -85,7 +88,7 @@ def _listed_predictions(design: Design, frame: Frame, predicted: Floats) -> list
 
 
 def _cross_validated(chosen: Contender, trained: Trained, notes: Notes) -> TestResult | None:
-    found, problem, folded = chosen.score, chosen.problem, trained.folded
+    found, problem, folded = chosen.score, chosen.problem, chosen.folded
     if found is None:
         return None
     if found.unpredictable:
@@ -116,7 +119,7 @@ class _Tested:
 
 
 def _test_block(model: Model, holdout: Holdout | None, rows: Rows) -> _Tested:
-    frame, ranks = rows.frame, holdout.ranks(rows.numbers) if holdout else rows.numbers
+    frame, ranks = rows.frame, holdout.ranks(rows.frame, rows.numbers) if holdout else rows.numbers
     scored = score_frame(model, frame, model.design.variables, with_variances=False)
     expression = model.design.weights
     errors, counts = Errors.of(
@@ -152,7 +155,7 @@ def _tested_on_file(model: Model, path: str, trained: Trained, notes: Notes) -> 
     return found
 
 
-def _held_out(model: Model, trained: Trained, notes: Notes) -> tuple[TestResult, int]:
+def _held_out(model: Model, trained: Trained, notes: Notes) -> tuple[TestResult | None, int]:
     """The figures on rows that the fit never saw, and how many of those rows counted."""
     spec, holdout = trained.spec, trained.dataset.rule.holdout
     found = (
@@ -161,15 +164,23 @@ def _held_out(model: Model, trained: Trained, notes: Notes) -> tuple[TestResult,
         else _tested(model, trained.dataset)
     )
     reasons = listed(found.obstacles) if found else ""
+    if (
+        found
+        and not found.errors.rows
+        and holdout
+        and holdout.cluster
+        and "unseen levels" in found.obstacles
+    ):
+        notes.warn(f"No test figures: {unseen_in_tests('some category')}.")
+        return None, found.offered
     if found is None or not found.errors.rows:
         raise DataError(f"None of the test rows can be scored: {reasons or 'there are none'}.")
     if lost := found.offered - found.errors.rows:
         notes.warn(f"Left {counted(lost, 'test row')} out of the test figures: {reasons}.")
     frame = found.first.frame
     predicted = model.design.working_rows(frame) @ model.working
-    which = "last" if holdout and holdout.takes_last else "random"
     method = (
-        f"{which} {100 * spec.test_size:.4g}% held out"
+        f"{spec.split} {100 * spec.test_size:.4g}% held out{', by cluster' * bool(spec.cluster)}"
         if spec.test_size
         else "stdin"
         if spec.test == "-"

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from lrcli.data.dataset import Dataset
 from lrcli.spec.commands import FitSpec
-from lrcli.workflows.fitting.summarise import Folded
 from lrcli.workflows.solve import Solver
 
 
@@ -14,14 +13,8 @@ class Trained:
 
     spec: FitSpec
     dataset: Dataset
-    folded: Folded
     log_weights: float
 
     @property
     def solver(self) -> Solver:
         return Solver.of(self.spec)
-
-    @property
-    def can_validate(self) -> bool:
-        count, folded = self.dataset.rule.folds.count, self.folded
-        return len(folded.folds) > 1 and folded.sizes.sum() >= count

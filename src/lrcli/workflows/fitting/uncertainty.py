@@ -13,12 +13,13 @@ from lrcli.data.runner import merged
 from lrcli.errors import DataError
 from lrcli.model import Uncertainty
 from lrcli.notes import Notes
-from lrcli.text import counted, quoted
+from lrcli.text import counted, listed, quoted
 from lrcli.workflows.fitting.choosing import Contender
 from lrcli.workflows.fitting.trained import Trained
 from lrcli.workflows.fitting.validation import Smoother
 
 _FEW_CLUSTERS = 20
+_ROUNDING = 1e-6  # of the classical error, under which a robust one is rounding noise
 
 
 @dataclass(frozen=True)
@@ -108,4 +109,12 @@ def infer(
     root = square_root(scores.meat.meat * correction)
     f = wald_f(effects, root[problem.intercept :]) if len(effects) else None
     errors = row_norms(problem.raw_whitener @ root)
+    is_noise = errors < _ROUNDING * row_norms(problem.raw_whitener) * np.sqrt(variance)
+    if is_noise.any():
+        names = (column.name for column, flag in zip(chosen.design.columns, is_noise) if flag)
+        notes.warn(
+            f"No standard error for {listed(names, 6)}: each is decided by rows or clusters of its "
+            "own, whose residuals cancel. Give no --se or --cluster for classical errors."
+        )
+        errors, f = np.where(is_noise, np.nan, errors), None
     return Inference(Uncertainty(solution.whitener @ root, df), errors, f, description)

@@ -14,6 +14,8 @@ from lrcli.data.rows import Rows
 from lrcli.data.runner import Sums, merged, ordered_map
 from lrcli.design.arithmetic import evaluate
 from lrcli.design.design import Design
+from lrcli.text import visible
+from lrcli.workflows.fitting.summarise import Folded
 from lrcli.workflows.fitting.trained import Trained
 from lrcli.workflows.solve import Solver
 
@@ -31,9 +33,33 @@ class Score:
 Fitter = Callable[[Problem], Sequence[Floats | None]]  # working coefficients for each candidate
 
 
-def k_fold(trained: Trained, design: Design, whole: Problem, fitter: Fitter) -> list[Score | None]:
-    """None for a candidate that some fold cannot fit."""
-    folded = trained.folded
+def category_within_clusters(trained: Trained, design: Design, folded: Folded) -> str | None:
+    """One whose every level lies in one fold of clusters, so that no fold can be predicted."""
+    if not trained.dataset.rule.cluster or len(folded.folds) < 2:
+        return None
+    for term in design.terms:
+        keys = [column.key for column in design.columns if column.term is term]
+        if term.categories and len(keys) >= len(folded.folds) - 1:
+            folds_with = (folded.summary.squares(keys) > 0).sum(axis=0)
+            if (folds_with <= 1).all():
+                return ":".join(term.categories)
+    return None
+
+
+def unseen_in_tests(category: str) -> str:
+    return f"whole clusters are held out, and no fit has seen their levels of {visible(category)}"
+
+
+def k_fold(
+    trained: Trained, design: Design, folded: Folded, whole: Problem, fitter: Fitter
+) -> list[Score | None]:
+    """None for a candidate that some fold cannot fit, and nothing if there are no sound folds."""
+    if (
+        len(folded.folds) < 2
+        or whole.rows < len(folded.sizes)
+        or category_within_clusters(trained, design, folded)
+    ):
+        return []
     folds, first = folded.folds, folded.first_rows
     first_folds = trained.dataset.rule.folds.of(first.frame, first.ranks.astype(int))
     first_rows = design.working_rows(first.frame)
@@ -123,8 +149,10 @@ def _left_out_block(smoothers: Sequence[Smoother], rows: Rows) -> Sums | None:
     return merged(_left_out_sums(smoothers, part) for part in parts)
 
 
-def leave_one_out(trained: Trained, smoothers: Sequence[Smoother]) -> list[Score | None]:
-    folded, rule = trained.folded, trained.dataset.rule
+def leave_one_out(
+    trained: Trained, folded: Folded, smoothers: Sequence[Smoother]
+) -> list[Score | None]:
+    rule = trained.dataset.rule
     found = trained.dataset.reduce(partial(_left_out_block, smoothers), "Leaving one out")
     assert found is not None
     frame, rows = folded.first_rows.frame, int(folded.sizes.sum())

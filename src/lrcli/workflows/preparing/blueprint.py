@@ -2,7 +2,9 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from lrcli import limits
 from lrcli.data.dataset import Dataset
@@ -15,6 +17,7 @@ from lrcli.formula.expression import column_of, columns_in, parse_expression, sp
 from lrcli.formula.names import backticked
 from lrcli.formula.parser import Vocabulary, parse_target, parse_terms
 from lrcli.formula.terms import (
+    Basis,
     Category,
     Factor,
     Power,
@@ -28,6 +31,12 @@ from lrcli.notes import Notes
 from lrcli.spec.groups import Modelling
 from lrcli.text import flag_value, listed, quoted, visible
 from lrcli.workflows.preparing.basis_flags import expanded
+
+_MISTAKEN_PERIODS: dict[object, tuple[str, float]] = {
+    **dict.fromkeys((4, 12, 52), ("a year", 365.25)),
+    24: ("a day", 1),
+    168: ("a week", 7),
+}
 
 
 @dataclass(frozen=True)
@@ -73,8 +82,17 @@ class Drafter:
         if guess:
             self.notes.warn(guess)
         taken.update(columns_in(target))
-        products, intercept = self._terms(taken)
+        in_weights = [
+            n
+            for n in columns_in(weights)
+            if n not in (*columns_in(target), cluster, *self.excluded)
+        ]
+        products, intercept = self._terms(
+            partial(self._default_features, taken, weights, in_weights)
+        )
         candidates = expanded(products, spec)
+        for terms in candidates.values():
+            self._check_periods(terms)
         if not intercept and not all(candidates.values()):
             raise UsageError("The model has no terms and no intercept. Name features with -x.")
         numbers = columns_in(target, weights) + number_columns(products)
@@ -86,7 +104,7 @@ class Drafter:
         variables.sort(key=lambda variable: self.columns.position(variable.name))
         if spec.missing == "impute":
             variables = [replace(v, imputed=v.name not in taken) for v in variables]
-        left_out = self._note_left_out({variable.name for variable in variables})
+        left_out = self._note_left_out({*number_columns(products), *categories})
         rule = RowRule(
             tuple(variables), weights, cluster, frozenset(taken), spec.missing == "error"
         )
@@ -118,24 +136,55 @@ class Drafter:
             f"{listed(columns.names, 12)}. Name the target with -y, or check --delimiter."
         )
 
-    def _terms(self, taken: set[str]) -> tuple[list[Product], bool]:
+    def _terms(self, default_features: Callable[[], list[str]]) -> tuple[list[Product], bool]:
         spec = self.spec
-        vocabulary = Vocabulary(self.columns, SETTINGS, lambda: self._default_features(taken))
+        vocabulary = Vocabulary(self.columns, SETTINGS, default_features)
         if spec.formula is not None or spec.features is None:
             products, intercept = parse_terms(spec.formula or ".", vocabulary)
         else:
             products, intercept = [], True
             for item in spec.features:
-                if item in self.columns or not re.search(r"[(^*:]", item):
+                if item in self.columns or not re.search(r"[(^*:+]", item):
                     products.append((Power(backticked(self.columns.resolve(item)), 1),))
                 else:
-                    products += parse_terms(item, vocabulary)[0]
+                    own, has_intercept = parse_terms(item, vocabulary)
+                    products, intercept = products + own, intercept and has_intercept
         check_term_count(len(products), "This model", "Name fewer features with -x.")
         products = [p for p in products if self.excluded.isdisjoint(_columns_of(p))]
         typed = distinct(tuple(dict.fromkeys(map(self._typed, product))) for product in products)
         return typed, intercept and not spec.no_intercept
 
-    def _default_features(self, taken: set[str]) -> list[str]:
+    def _default_features(
+        self, taken: set[str], weights: str | None, in_weights: list[str]
+    ) -> list[str]:
+        """A column that only gives the weights is no feature; one in an expression may be."""
+        features = self._usable_columns(taken)
+        if not weights or not in_weights:
+            return features
+        if column_of(weights):
+            self.left_out[in_weights[0]] = "Left out as the weights (-x keeps it)"
+            return features
+        if not features and len(in_weights) == 1:
+            return in_weights
+        raise DataError(
+            f"The weights use {listed(in_weights)}, which may or may not be a feature too. Name "
+            f"the features with -x, or give --exclude {flag_value(*in_weights)}."
+        )
+
+    def _check_periods(self, products: list[Product]) -> None:
+        """Dates count days, so the usual periods of months, quarters, weeks and hours mislead."""
+        for basis in (f for product in products for f in product if isinstance(f, Basis)):
+            name, periods = column_of(basis.inputs[0]), dict(basis.settings).get("period")
+            for period in periods if isinstance(periods, tuple) else [periods]:
+                if period in _MISTAKEN_PERIODS and name and self.read.profile(name).kind == "date":
+                    meant, days = _MISTAKEN_PERIODS[period]
+                    raise UsageError(
+                        f"{visible(name)} is a date, counted in days, so period={period:g} is "
+                        f"{period:g} days. For {meant}, give period={days}; for {period:g} days, "
+                        f"frequencies=[1/{period:g}]."
+                    )
+
+    def _usable_columns(self, taken: set[str]) -> list[str]:
         names = [name for name in self.columns.names if name not in taken | self.excluded]
         check_term_count(len(names), self.dataset.name, "Name the features with -x.")
         for name in names:

@@ -134,23 +134,19 @@ def _forms_of_target(design: Design, sample: Frame) -> Iterator[np.ndarray]:
 
 
 def note_dependencies(design: Design, problem: Problem, notes: Notes) -> None:
-    """Name each dropped term, and the terms that make it up."""
+    """Warn of each dropped term, and name the terms that make it up."""
     names = [column.name for column in design.columns]
-    dropped = np.flatnonzero(~problem.least_squares.kept)
-    sizes = np.where(problem.deviations > 0, problem.deviations, np.abs(problem.means))
     constant, dependent = [], []
-    for at, make_up in zip(dropped, problem.dependencies.T if len(dropped) else ()):
-        shares = np.abs(make_up) * sizes
-        parts = [names[i] for i in np.flatnonzero(shares > 1e-7 * sizes[at]) if i != at]
+    for at, parts in problem.make_ups.items():
         if problem.deviations[at] == 0 and (design.intercept or not parts):
             constant.append(names[at])
         else:
-            dependent.append((names[at], parts))
+            dependent.append((names[at], [names[part] for part in parts]))
     if constant:
-        notes.add(f"Dropped as constant in the training rows: {listed(constant, 40)}.")
-    for name, parts in dependent[:_DEPENDENCIES_SPELT_OUT]:
-        notes.add(f"Dropped {visible(name)}: it is collinear with {listed(parts, 10)}.")
+        notes.warn(f"Dropped as constant in the training rows: {listed(constant, 40)}.")
+    for name, others in dependent[:_DEPENDENCIES_SPELT_OUT]:
+        notes.warn(f"Dropped {visible(name)}: it is collinear with {listed(others, 10)}.")
     if rest := dependent[_DEPENDENCIES_SPELT_OUT:]:
-        notes.add(
-            f"Also dropped as collinear with earlier terms: {listed((n for n, _ in rest), 40)}."
+        notes.warn(
+            f"Also dropped as collinear with other terms: {listed((n for n, _ in rest), 40)}."
         )

@@ -1,5 +1,6 @@
 """What must be known before the summary: the split, imputed values, and where bases lie."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,18 +9,20 @@ import numpy as np
 
 from lrcli.core.arrays import hashed
 from lrcli.data.dataset import Dataset
-from lrcli.data.rows import RowRule, Rows
-from lrcli.data.splits import FirstClusters, Folds, Holdout
+from lrcli.data.rows import RowRule, Rows, every_row
+from lrcli.data.splits import ClusterSizes, FirstClusters, Folds, Holdout
 from lrcli.data.tally import Tally
 from lrcli.design.arithmetic import evaluate, evaluate_defined
 from lrcli.design.bases import family_of
-from lrcli.design.frame import Frame, Sample, joined
+from lrcli.design.frame import Frame, Sample, Variable, joined
 from lrcli.design.gaps import any_of, filled
 from lrcli.errors import DataError
 from lrcli.formula.terms import Basis, Power, Product
 from lrcli.spec.commands import FitSpec
+from lrcli.text import quoted
 from lrcli.workflows.preparing.blueprint import Blueprint
 
+_TIME_NAME = re.compile(r"(?i)year|date|timestamp|time")
 _SAMPLE_ROWS = 20_000
 _SAMPLE_CELLS = 2_000_000
 _FEWEST_HEAD_ROWS = 20  # that can stand for a longer table
@@ -37,17 +40,49 @@ def plan_splits(spec: FitSpec, blueprint: Blueprint, dataset: Dataset) -> None:
     """Add the held-out rows and the folds to the dataset's rule."""
     validates = spec.chooses_model or not (spec.test or spec.test_size or spec.batch_size)
     count = spec.cv if validates and spec.cv != "loo" and spec.cv else 1
-    in_order = count > 1 and (spec.split == "last" or spec.errors == "hac")
-    rows, holdout = dataset.count() if spec.test_size or in_order else 0, None
-    if spec.test_size:
-        holdout = Holdout.of(spec.test_size, rows, spec.seed, spec.split == "last")
-        rows -= int(holdout.size) if holdout.takes_last else 0
-    dataset.rule = replace(dataset.rule, holdout=holdout)
-    folds = Folds(count, spec.seed, rows if in_order else None)
+    holdout = _holdout(spec, blueprint.cluster, dataset)
+    dataset.rule, trained_on = replace(dataset.rule, holdout=holdout), None
+    if count > 1 and (spec.split != "random" or spec.errors == "hac") and not blueprint.cluster:
+        rows = holdout.rows if holdout else dataset.count()
+        held = int(holdout.size) if holdout else 0
+        trained_on = range(held * (spec.split == "first"), rows - held * (spec.split == "last"))
+    folds = Folds(count, spec.seed, trained_on)
     if blueprint.cluster and count > 1:
         first = _first_clusters(dataset, blueprint.cluster, _DEALT_PER_FOLD * count)
         folds = Folds.by_cluster(count, spec.seed, blueprint.cluster, first)
     dataset.rule = replace(dataset.rule, folds=folds)
+
+
+def _holdout(spec: FitSpec, cluster: str | None, dataset: Dataset) -> Holdout | None:
+    if not spec.test_size:
+        return None
+    if spec.split == "last" and (name := _newest_first(dataset)):
+        raise DataError(
+            f"{dataset.name} runs from newest to oldest in {quoted(name)}, so --split last would "
+            "test on the oldest rows. Give --split first, which holds out the newest."
+        )
+    if not cluster:
+        return Holdout.of(spec.test_size, dataset.count(), spec.seed, spec.split)
+    dataset.expect_more_passes()
+    sizes = dataset.reduce(partial(_cluster_sizes, cluster), "Counting clusters", every_row)
+    assert sizes is not None
+    return Holdout.of_clusters(spec.test_size, cluster, sizes, spec.seed, spec.split)
+
+
+def _newest_first(dataset: Dataset) -> str | None:
+    """The table's column of time, if it has one and it falls."""
+    for name in dataset.names.distinct:
+        kind = dataset.columns.peek(name).kind
+        if kind == "date" or (kind == "number" and _TIME_NAME.fullmatch(name)):
+            steps = np.diff(
+                dataset.head_values(Variable(name, "date" if kind == "date" else "number"))
+            )
+            return name if (steps < 0).sum() > max(2, 3 * (steps > 0).sum()) else None
+    return None
+
+
+def _cluster_sizes(cluster: str, rows: Rows) -> ClusterSizes:
+    return ClusterSizes.of(rows.frame.identities[cluster].numbers, np.ones(len(rows)), rows.numbers)
 
 
 def _clusters_in(wanted: int, cluster: str, rows: Rows) -> FirstClusters:

@@ -71,7 +71,7 @@ class Learner:
             shift, spread = raw.mean(axis=1), raw.std(axis=1)
         elif self.solver.scale == "minmax":
             shift, spread = raw.min(axis=1), np.ptp(raw, axis=1)
-        spread[np.ptp(raw, axis=1) == 0] = 1
+        spread[(np.ptp(raw, axis=1) == 0) | (self.design.bounded & self.solver.spares_bounded)] = 1
         matrix = spread[:, :, None] * np.eye(size)
         if self.design.intercept:
             matrix[:, 0, 1:] = shift[:, 1:]

@@ -101,6 +101,10 @@ def _bootstrap(
     if spread is None or not judged.any():
         raise DataError("No row was left out twice, so none can judge the fits. Raise --datasets.")
     loss = float((squares[judged] / counts[judged]).mean())
-    floor = float(((sums[judged] / counts[judged]) ** 2).mean())
-    model = Decomposition(learner.label, None, max(loss - floor, 0.0), None, floor, loss, None)
+    counts, means = counts[judged], sums[judged] / counts[judged]
+    scatters = np.maximum(squares[judged] / counts - means**2, 0)
+    raw = {"bias2_plus_noise": float((means**2).mean()), "variance": float(scatters.mean())}
+    # The mean of a few fits strays by chance, and that is no bias.
+    variance = min(float((scatters * counts / (counts - 1)).mean()), loss)
+    model = Decomposition(learner.label, None, variance, None, loss - variance, loss, None, raw)
     return model, spread

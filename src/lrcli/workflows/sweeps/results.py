@@ -15,11 +15,12 @@ class Decomposition:
     bias2_plus_noise: float
     expected_loss: float
     exact: dict[str, float] | None
+    simulated: dict[str, float]  # the figures of the fits as drawn, chance included
 
 
 @dataclass(frozen=True)
 class Curves:
-    """Some of a model's fits, and the mean of all of them, along its one input."""
+    """Some of a model's fits, and its mean fit, along its one input."""
 
     x: Floats
     fits: Floats
@@ -40,11 +41,4 @@ class BiasvarResult:
 
     @property
     def best(self) -> Decomposition:
-        def loss(model: Decomposition) -> float:
-            return (
-                sum(model.exact.values()) + (model.noise or 0)
-                if model.exact
-                else model.expected_loss
-            )
-
-        return min(self.models, key=loss)
+        return min(self.models, key=lambda model: model.expected_loss)

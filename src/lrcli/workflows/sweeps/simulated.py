@@ -1,6 +1,7 @@
 """Bias and variance against a known truth."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -95,32 +96,65 @@ class _Experiment:
         bias2 = float(((self.basis @ coordinates - self.true_curve) ** 2).mean())
         return bias2 if not bias2 < 1e-22 * (self.true_curve**2).mean() else 0.0
 
-    def fits(self, points: Floats | None, noise: Floats) -> Floats:
+    def fits(self, points: Floats | None, noise: Floats) -> "_Fits":
         learner, truth = self.learner, self.truth
         points = truth.grid(learner.rows) if points is None else points
-        targets = truth.values(points).reshape(-1, learner.rows) + truth.spec.noise * noise
+        signal = np.broadcast_to(truth.values(points).reshape(-1, learner.rows), noise.shape)
+        targets = signal + truth.spec.noise * noise
         if self.smoother is not None:
-            return targets @ self.smoother.T
+            return _Fits(
+                Spread.of(targets @ self.smoother.T),
+                Spread.of(signal @ self.smoother.T),
+                len(noise) * float((self.smoother**2).sum()),
+            )
         rows = defined_rows(learner.design, truth.frame(points))
         rows = np.broadcast_to(
             rows.reshape(-1, learner.rows, rows.shape[1]), (*noise.shape, rows.shape[1])
         )
-        return learner.fit(rows, targets[:, :, None])[:, :, 0] @ self.root.T
+        if not learner.is_linear:
+            fits = learner.fit(rows, targets[:, :, None])[:, :, 0] @ self.root.T
+            return _Fits(Spread.of(fits), Spread.of(fits), 0.0)
+        # The fit sees y only through its projection on the span, so that is all the noise it gets.
+        span = np.linalg.qr(rows)[0]
+        fits = self.root @ learner.fit(rows, np.dstack([targets, signal, span]))
+        return _Fits(
+            Spread.of(fits[:, :, 0]), Spread.of(fits[:, :, 1]), float((fits[:, :, 2:] ** 2).sum())
+        )
 
-    def outcome(self, spread: Spread) -> tuple[Decomposition, Curves]:
-        noise, bias2 = self.truth.spec.noise**2, self.bias2(spread.mean)
-        variance = spread.scatter / spread.count / self.count
+    def outcome(self, fits: "_Fits") -> tuple[Decomposition, Curves]:
+        noise, datasets = self.truth.spec.noise**2, fits.drawn.count
+        by_inputs = fits.expected.scatter / (datasets - 1) / self.count
+        variance = by_inputs + noise * fits.noise_gain / datasets / self.count
+        # The mean of a few fits strays by chance, and that is no bias.
+        bias2 = max(self.bias2(fits.expected.mean) - by_inputs / datasets, 0.0)
+        raw = {
+            "bias2": self.bias2(fits.drawn.mean),
+            "variance": fits.drawn.scatter / datasets / self.count,
+        }
         floor, label = bias2 + noise, self.learner.label
-        model = Decomposition(label, bias2, variance, noise, floor, floor + variance, self.exact)
+        model = Decomposition(
+            label, bias2, variance, noise, floor, floor + variance, self.exact, raw
+        )
         x = self.truth.test_points()[:, 0]
-        return model, Curves(x, spread.first @ self.basis.T, self.basis @ spread.mean)
+        return model, Curves(x, fits.drawn.first @ self.basis.T, self.basis @ fits.expected.mean)
 
 
-def _spreads(group: list[_Experiment], spec: BiasvarSpec, progress: Progress) -> list[Spread]:
+@dataclass
+class _Fits:
+    drawn: Spread
+    expected: Spread  # over the noise, for each data set's inputs, where that can be had
+    noise_gain: float  # summed over data sets: the variance that noise of sd 1 adds to the fit
+
+    def merge(self, later: "_Fits") -> "_Fits":
+        gain = self.noise_gain + later.noise_gain
+        return _Fits(self.drawn.merge(later.drawn), self.expected.merge(later.expected), gain)
+
+
+def _spreads(group: list[_Experiment], spec: BiasvarSpec, progress: Progress) -> list[_Fits]:
     """Experiments with the same number of rows, all fitted to the same data sets."""
 
-    def fit_batch(batch: tuple[Floats | None, Floats]) -> list[Spread]:
-        return [Spread.of(experiment.fits(*batch)) for experiment in group]
+    def fit_batch(batch: tuple[Floats | None, Floats]) -> list[_Fits]:
+        return [experiment.fits(*batch) for experiment in group]
 
     sizes = batch_sizes(spec.datasets, [experiment.learner for experiment in group])
     batches = ordered_map(
@@ -129,7 +163,7 @@ def _spreads(group: list[_Experiment], spec: BiasvarSpec, progress: Progress) ->
     totals = next(batches)
     for spreads in batches:
         totals = [total.merge(spread) for total, spread in zip(totals, spreads)]
-        progress("Fitting", 0, totals[0].count / spec.datasets)
+        progress("Fitting", 0, totals[0].drawn.count / spec.datasets)
     return totals
 
 
@@ -137,15 +171,17 @@ def simulated(spec: BiasvarSpec, progress: Progress) -> BiasvarResult:
     truth, notes = Truth.of(spec), Notes()
     learners = learners_for(spec, _simulated_designs(spec, truth), spec.rows or (_DEFAULT_ROWS,))
     experiments = [_Experiment(learner, truth) for learner in learners]
-    spreads: dict[_Experiment, Spread] = {}
+    spreads: dict[_Experiment, _Fits] = {}
     for rows in {learner.rows for learner in learners}:
         group = [experiment for experiment in experiments if experiment.learner.rows == rows]
         spreads.update(zip(group, _spreads(group, spec, progress)))
     models, curves = map(list, zip(*(each.outcome(spreads[each]) for each in experiments)))
-    if any(model.variance / spec.datasets > 0.05 * spec.noise**2 > 0 for model in models):
+    if any(
+        fits.expected.scatter / each.count / spec.datasets**2 > 0.05 * spec.noise**2 > 0
+        for each, fits in spreads.items()
+    ):
         notes.add(
-            "Where the variance is large, the simulated bias² is largely chance: it includes about "
-            f"variance / {spec.datasets:,}. More --datasets shrinks that."
+            "Some fits vary so much that their figures are rough. More --datasets steadies them."
         )
     along = truth.inputs[0] if len(truth.inputs) == 1 else None
     subject = f"y = {visible(truth.expression)} + noise of sd {spec.noise:g}"
