@@ -112,7 +112,7 @@ def test_one_batch_of_every_row_is_plain_descent(cli, table):
 
 
 def test_mini_batches_near_the_optimum_whatever_the_blocks(cli, blocks_of, monkeypatch, table):
-    monkeypatch.setattr("lrcli.workflows.fitting.batches._SHUFFLE_CELLS", 200)
+    monkeypatch.setattr("lrcli.estimators.mini_batches._SHUFFLE_CELLS", 200)
     flags = [
         "-x",
         "a,b",

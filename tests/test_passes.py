@@ -13,7 +13,7 @@ import pytest
 from conftest import PROGRAM, assert_same_fit, people, write
 
 from lrcli.io.text.splitting import Splitter
-from lrcli.workflows.fitting import fit
+from lrcli.workflows import fit
 
 SEVERAL_PASSES = ["-f", "y ~ g + spline(a)", "--cluster", "firm", "--test-size", 0.2]
 

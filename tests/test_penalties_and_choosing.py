@@ -185,3 +185,32 @@ def test_too_few_rows_skip_cross_validation_with_a_note(cli):
     report = cli.fit(write("t.csv", "x,y\n1,2\n2,3\n4,4\n"))
     assert report["test"] is None
     assert "Skipped cross-validation" in report.notes
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--ridge", "auto", "--weights", "w"],
+        ["--ridge", "0.1,3", "--cv", "loo", "--scale", "minmax"],
+        ["--lasso", "auto"],
+        ["--lasso", 0.05, "--ridge", 0.1, "--no-intercept", "--test-size", 0.2],
+    ],
+)
+def test_with_more_terms_than_rows_the_row_space_gives_the_same_fit(
+    cli, blocks_of, monkeypatch, flags
+):
+    noise = np.random.default_rng(1).normal(3, 2, (30, 60)).round(3)
+    data = people(30).assign(**{f"x{at}": column for at, column in enumerate(noise.T)})
+    expected = cli.fit(write("d.csv", data), *flags, "-o", "summed.json")
+    monkeypatch.setattr("lrcli.workflows.preparing.moments._MANY_COLUMNS", 10)
+    monkeypatch.delattr("lrcli.core.cross_products.CrossProducts.of")
+    blocks_of(3000)
+    report = cli.fit("d.csv", *flags, "-o", "rows.json")
+    assert report["method"] == expected["method"]
+    assert report.by_term() == pytest.approx(expected.by_term(), rel=1e-6, abs=1e-9)
+    for key in ("r_squared", "cost", "df_residual", "log_likelihood"):
+        assert report["fit"][key] == pytest.approx(expected["fit"][key], rel=1e-5)
+    assert report["test"]["rmse"] == pytest.approx(expected["test"]["rmse"])
+    assert cli.predictions("rows.json", "d.csv") == pytest.approx(
+        cli.predictions("summed.json", "d.csv")
+    )

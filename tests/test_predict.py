@@ -158,7 +158,7 @@ def test_a_model_can_be_piped_from_fit_to_predict(cli, line):
     model = subprocess.run(
         [*PROGRAM, "fit", "train.csv", "-o", "-"], capture_output=True, check=True
     ).stdout
-    assert json.loads(model)["format_version"] == 1
+    assert json.loads(model)["format_version"] == 2
     done = subprocess.run(
         [*PROGRAM, "predict", "-", "train.csv"], input=model, capture_output=True, check=True
     )

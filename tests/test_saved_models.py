@@ -3,19 +3,23 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
-from conftest import write
+import statsmodels.formula.api as smf
+from conftest import people, write
 from pandas.testing import assert_frame_equal
 
 import lrcli
+from lrcli.design.frame import Frame
+from lrcli.results.model_file import load_model, load_models, save_models
 
 FOLDER = Path(__file__).parent / "models"
 MODELS = sorted(FOLDER.glob("*/*.json"))
 
 
 def test_every_format_version_has_saved_models():
-    from lrcli.io.model_file import FORMAT_VERSION
+    from lrcli.results.migrations import FORMAT_VERSION
 
     assert {path.parent.name for path in MODELS} == {f"v{n + 1}" for n in range(FORMAT_VERSION)}
 
@@ -48,3 +52,33 @@ def test_a_newer_or_edited_model_is_refused_but_a_reformatted_one_is_not(cli):
     assert "not an lrcli model" in cli.refusal(
         "predict", FOLDER / "rows.csv", FOLDER / "rows.csv", status=1
     )
+
+
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_saving_again_loses_nothing_and_predicts_to_the_bit(cli, path):
+    lrcli.load(path).save("again.json")
+    before, after = (json.loads(Path(name).read_text()) for name in (path, "again.json"))
+    for term in after["design"]["terms"] if before["format_version"] == 1 else ():
+        for factor in term["factors"]:
+            del factor["type"]
+    for key in before.keys() - {"format_version", "lrcli_version", "checksum"}:
+        assert after[key] == before[key], key
+    rows = FOLDER / "rows.csv"
+    assert cli.ok("predict", "again.json", rows).out == cli.ok("predict", path, rows).out
+
+
+def test_a_file_holds_several_fits(cli):
+    save_models([load_model(str(path)) for path in MODELS[:3]], "several.json")
+    assert [m.design.formula for m in load_models("several.json")] == [
+        lrcli.load(p).formula for p in MODELS[:3]
+    ]
+    assert "holds 3 fits" in cli.refusal("predict", "several.json", FOLDER / "rows.csv", status=1)
+
+
+def test_a_model_with_robust_errors_keeps_the_factor_of_its_leverages(cli):
+    data = people(50)
+    cli.fit(write("d.csv", data), "-x", "a,b", "--se", "hc3", "-o", "m.json")
+    model = load_model("m.json")
+    rows = model.design.working_rows(Frame.of({"a": data.a, "b": data.b}, 50))
+    expected = smf.ols("y ~ a + b", data).fit().get_influence().hat_matrix_diag
+    np.testing.assert_allclose(((rows @ model.leverage_factor) ** 2).sum(axis=1), expected)

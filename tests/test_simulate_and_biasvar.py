@@ -75,7 +75,7 @@ def cubic(*steps):
     ],
 )
 def test_biasvar_equals_a_scikit_learn_loop(cli, monkeypatch, flags, oracle, sampling):
-    monkeypatch.setattr("lrcli.workflows.sweeps.learners._BATCH_CELLS", 400)
+    monkeypatch.setattr("lrcli.workflows.sweeps.candidates._BATCH_CELLS", 400)
     setting = [
         "--truth",
         "sin(2*pi*x)",

@@ -11,17 +11,17 @@ import pandas as pd
 
 from lrcli.errors import UsageError
 from lrcli.io.config import read_config
-from lrcli.io.model_file import load_model, save_model
 from lrcli.io.output import check_outputs, writing
-from lrcli.model import Model
 from lrcli.notes import Notes
+from lrcli.report.deliver import fit_and_save
 from lrcli.report.fit_report import fit_content, fit_parts, model_parts
 from lrcli.report.predictions import prediction_bytes
+from lrcli.results.fits import FitResult
+from lrcli.results.model import Model
+from lrcli.results.model_file import load_model, save_models
 from lrcli.spec.base import Spec
 from lrcli.spec.commands import FitSpec, PredictSpec
 from lrcli.spec.extensions import format_for
-from lrcli.workflows.fitting import fit as fitting
-from lrcli.workflows.fitting.results import FitResult
 from lrcli.workflows.predict import Predicted, Predictor
 
 Path = str | os.PathLike[str]
@@ -103,7 +103,7 @@ class Regression:
         """Write the model file that `lrcli predict` and `lrcli.load` read."""
         format_for(os.fspath(path), None, ("json",))
         check_outputs([os.fspath(path)], self._inputs)
-        save_model(self._model, os.fspath(path))
+        save_models([self._model], os.fspath(path))
 
     def __str__(self) -> str:
         from lrcli.report.terminal import terminal_bytes
@@ -124,16 +124,9 @@ def fit(data: Data = None, formula: str | None = None, **options: Any) -> Regres
     frame, spec = _spec(FitSpec, data, options | {"formula": formula})
     if options.get("format"):
         raise UsageError("format does not apply in Python: use print(model), or model.report.")
-    check_outputs([spec.output], [*spec.data, spec.test])
-    result = fitting.fit(spec, frame)
-    if spec.plots:
-        from lrcli.report.plots.routine import write_routine_plots
-
-        write_routine_plots(result, spec, spec.plots)
-    if spec.output:
-        save_model(result.model, spec.output)
+    result = fit_and_save(spec, frame)
     _warn(result.notes)
-    return Regression(result.model, result)
+    return Regression(result.fits[0].model, result)
 
 
 def load(path: Path) -> Regression:

@@ -15,7 +15,7 @@ EXAMPLES = (
 
 def run(spec: BiasvarSpec, config: str | None) -> None:
     from lrcli.report.biasvar_report import biasvar_report
-    from lrcli.workflows.sweeps.biasvar import biasvar
+    from lrcli.workflows.biasvar import biasvar
 
     if spec.plot == "-":
         raise UsageError("The report goes to stdout, so --plot needs a file.")

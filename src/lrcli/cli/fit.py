@@ -14,20 +14,12 @@ EXAMPLES = (
 
 
 def run(spec: FitSpec, config: str | None) -> None:
+    from lrcli.report.deliver import fit_and_save
     from lrcli.report.fit_report import fit_report
-    from lrcli.workflows.fitting.fit import fit
 
     check_outputs([spec.output, "-"], [*spec.data, spec.test, config])
     with progress_bar(spec.quiet) as progress:
-        result = fit(spec, progress=progress)
-    if spec.plots:
-        from lrcli.report.plots.routine import write_routine_plots
-
-        write_routine_plots(result, spec, spec.plots)
-    if spec.output:
-        from lrcli.io.model_file import save_model
-
-        save_model(result.model, spec.output)
+        result = fit_and_save(spec, progress=progress)
     try:
         if spec.output != "-":
             write_bytes("-", fit_report(result).formatted(spec.format))

@@ -16,8 +16,8 @@ EXAMPLES = (
 
 
 def run(spec: PredictSpec, config: str | None) -> None:
-    from lrcli.io.model_file import load_model
     from lrcli.report.predictions import prediction_bytes
+    from lrcli.results.model_file import load_model
     from lrcli.workflows.predict import Predictor
 
     if spec.model is None:

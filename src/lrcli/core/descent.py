@@ -1,4 +1,4 @@
-"""Gradient descent on the summary. A step is affine, so any number of them costs the same."""
+"""Gradient descent on the moments. A step is affine, so any number of them costs the same."""
 
 from bisect import bisect_left
 from collections.abc import Iterable

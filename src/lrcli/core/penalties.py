@@ -1,4 +1,4 @@
-"""Ridge, lasso and both, solved from the triangular root of the summary."""
+"""Ridge, lasso and both, solved from a root of the cross-products, or the rows."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -18,7 +18,7 @@ class Penalty(NamedTuple):
         return self.lasso > 0 or self.ridge > 0
 
 
-class Penalised:
+class PenalisedCost:
     """Minimises ‖Rθ - b‖²/2 + λ₁‖θ‖₁ + λ₂‖θ‖²/2, leaving an intercept free.
 
     With an intercept, R's first row holds it and the other rows are the centred problem.
@@ -35,7 +35,7 @@ class Penalised:
         previous = slopes[:, 0]
         for at, penalty in enumerate(penalties):
             if penalty.lasso:
-                previous = _lasso(self._hessian, self._correlations, penalty, previous)
+                previous = _lasso(self._root, self._correlations, penalty, previous)
                 slopes[:, at] = previous
             else:
                 left, values, right = self._svd
@@ -78,10 +78,6 @@ class Penalised:
         return np.linalg.svd(self._root, full_matrices=False)
 
     @cached_property
-    def _hessian(self) -> Floats:
-        return self._root.T @ self._root
-
-    @cached_property
     def _correlations(self) -> Floats:
         return self._root.T @ self._target
 
@@ -92,14 +88,16 @@ def _grid(high: float, low: float, per_decade: int) -> list[float]:
     return [float(f"{10**exponent:.2g}") for exponent in exponents]
 
 
-def _lasso(hessian: Floats, correlations: Floats, penalty: Penalty, start: Floats) -> Floats:
+def _lasso(root: Floats, correlations: Floats, penalty: Penalty, start: Floats) -> Floats:
     """An active-set method: it ends at the exact optimum, however correlated the columns."""
     # The trace of ridge keeps dependent active columns solvable.
-    diagonal = penalty.ridge + 1e-14 * np.diagonal(hessian)
+    norms = np.linalg.norm(root, axis=0)
+    diagonal = penalty.ridge + 1e-14 * norms**2
     theta, signs = start.copy(), np.sign(start)
     for _ in range(100 + 50 * len(theta)):
         active = np.flatnonzero(signs)
-        system = hessian[np.ix_(active, active)] + np.diag(diagonal[active])
+        used = root[:, active]
+        system = used.T @ used + np.diag(diagonal[active])
         aim = np.linalg.solve(system, correlations[active] - penalty.lasso * signs[active])
         crossing = aim * signs[active] <= 0
         if crossing.any():
@@ -112,11 +110,14 @@ def _lasso(hessian: Floats, correlations: Floats, penalty: Penalty, start: Float
             theta[leaving] = signs[leaving] = 0
             continue
         theta[active] = aim
-        pull = correlations - hessian @ theta
-        slack = 1e-10 * penalty.lasso + 1e-13 * (np.abs(hessian) @ np.abs(theta))
+        pull = correlations - root.T @ (used @ aim)
+        slack = 1e-10 * penalty.lasso + 1e-13 * norms * (norms[active] @ np.abs(aim))
         entering = (signs == 0) & (np.abs(pull) > penalty.lasso + slack)
         if not entering.any():
             return theta
+        if len(root) < len(theta):  # far more may pull than the rows can hold at once
+            strongest = np.argsort(-np.abs(pull) * entering)[: max(len(root) // 4, 1)]
+            entering &= np.isin(np.arange(len(theta)), strongest)
         signs[entering] = np.sign(pull[entering])
     raise DataError(
         f"The lasso did not settle at {penalty.lasso:g}: the columns are all but dependent. "

@@ -5,6 +5,7 @@ them. *Working* columns are built from centred inputs, for accuracy. *Scaled* co
 ones as `--scale` leaves them, which is where penalties and descent act.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +14,7 @@ import numpy as np
 from lrcli.core.arrays import Floats, Ints, Mask
 from lrcli.core.extended import Extended
 from lrcli.core.least_squares import LeastSquares
+from lrcli.core.scaling import Scaling
 
 
 @dataclass(frozen=True)
@@ -46,24 +48,6 @@ class Centring:
 
 
 @dataclass(frozen=True)
-class Scaling:
-    """Scaled columns are (raw - shift) / spread. The intercept, if any, is left as it is."""
-
-    shift: Floats
-    spread: Floats
-
-    def to_raw(self, scaled: Floats) -> Floats:
-        raw = (scaled.T / self.spread).T
-        raw[0] -= self.shift @ raw
-        return raw
-
-    def to_scaled(self, raw: Floats) -> Floats:
-        scaled = (raw.T * self.spread).T
-        scaled[0] += self.shift @ raw
-        return scaled
-
-
-@dataclass(frozen=True)
 class Estimate:
     """Coefficients in both bases. Dropped terms are zero in `raw`, and not `active`."""
 
@@ -73,13 +57,76 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class Problem:
-    gram: Extended  # of a column of ones, the terms, and the target
+class Problem(ABC):
     rows: int
     intercept: bool
     centring: Centring
-    extremes: Floats | None = None  # (2, p) of the raw columns, for min-max scaling
-    bounded: Mask | bool = False  # columns of bases whose values lie within ±1
+    bounded: Mask  # columns of bases whose values lie within ±1
+
+    @property
+    def size(self) -> int:
+        return len(self.centring.input_offsets)
+
+    @property
+    @abstractmethod
+    def weight(self) -> float: ...
+
+    @property
+    @abstractmethod
+    def means(self) -> Floats:
+        """Of the raw columns."""
+
+    @property
+    @abstractmethod
+    def deviations(self) -> Floats:
+        """Standard deviations of the raw columns, over m."""
+
+    @property
+    @abstractmethod
+    def extremes(self) -> Floats | None:
+        """(2, p) of the raw columns, if they were gathered."""
+
+    @abstractmethod
+    def rss(self, working: Floats) -> Floats:
+        """The residual sum of squares for each of k sets of coefficients, (p, k)."""
+
+    @abstractmethod
+    def total_squares(self, centred: bool) -> float:
+        """The target's sum of squares, about its mean or about zero."""
+
+    @abstractmethod
+    def scaled_root(self, scaling: Scaling) -> tuple[Floats, Floats]:
+        """R and b for which the cost is J* + ‖Rθ - b‖² / 2 in scaled coefficients.
+
+        With an intercept, only the first row of R holds it.
+        """
+
+    @property
+    def summed(self) -> "GramProblem":
+        """Itself, for what only cross-products give: all but penalties need them."""
+        assert isinstance(self, GramProblem)
+        return self
+
+    @property
+    def least_squares(self) -> LeastSquares:
+        return self.summed._least_squares
+
+    def to_working(self, scaling: Scaling, scaled: Floats) -> Floats:
+        """Of (p,) or (p, k) scaled coefficients."""
+        rows, mixed_in = self.centring.rows, self.centring.to_working_rows
+        # The centre and the shift nearly cancel, so they must meet before they are multiplied.
+        first = mixed_in[rows == 0].sum(axis=0) - scaling.shift
+        unscaled = (scaled.T / scaling.spread).T
+        working = unscaled.copy()
+        working[rows[rows > 0]] += mixed_in[rows > 0] @ unscaled
+        working[0] += first @ unscaled
+        return working
+
+
+@dataclass(frozen=True)
+class GramProblem(Problem):
+    gram: Extended  # of a column of ones, the terms, and the target
+    raw_extremes: Floats | None = None
     order: Ints | None = None  # of dependent columns, the last in it is dropped
     rounding: Floats | None = None  # (p,) the relative precision of inputs written to few digits
 
@@ -88,15 +135,15 @@ class Problem:
         return float(self.gram.high[0, 0])
 
     @property
-    def size(self) -> int:
-        return len(self.centring.input_offsets)
+    def extremes(self) -> Floats | None:
+        return self.raw_extremes
 
     @cached_property
     def _model_gram(self) -> Extended:
         return self.gram if self.intercept else self.gram[1:, 1:]
 
     @cached_property
-    def least_squares(self) -> LeastSquares:
+    def _least_squares(self) -> LeastSquares:
         offsets = np.abs(self.centring.input_offsets) * np.sqrt(self.weight)
         return LeastSquares(self._model_gram, offsets, self.rows, self.order, self.rounding)
 
@@ -145,6 +192,14 @@ class Problem:
     def most_rounding(self) -> float:
         return 0.0 if self.rounding is None else float(self.rounding.max())
 
+    @property
+    def dependency_checks(self) -> Floats:
+        """(dropped, p): combinations of working columns that stay far under 1 on training rows."""
+        null, slack = self.least_squares.null_vectors.T, max(1e-6, 100 * self.most_rounding)
+        sizes = np.sqrt(np.diagonal(self.gram.high)[-self.size - 1 : -1] / self.weight)
+        allowance = np.abs(null) @ (slack * sizes + 1e-13 * np.abs(self.centring.input_offsets))
+        return null / np.maximum(allowance, 1e-100)[:, None]
+
     def without_dropped(self, raw: Floats) -> Floats:
         """The same fit, with what centring put on dropped terms moved to the kept ones."""
         dropped = ~self.least_squares.kept
@@ -155,7 +210,6 @@ class Problem:
         return moved
 
     def rss(self, working: Floats) -> Floats:
-        """The residual sum of squares for each of k sets of coefficients, (p, k)."""
         weights = np.vstack([working, np.full(working.shape[1], -1.0)])
         weights[0] -= self.centring.target_offset
         exact = Extended(weights)
@@ -170,7 +224,6 @@ class Problem:
         return (self._model_gram[first, second] - means[first] * sums[second]).high
 
     def total_squares(self, centred: bool) -> float:
-        """The target's sum of squares, about its mean or about zero."""
         target = np.array([-1])
         return max(
             float(self._about_means(target, target)[0]) if centred else self.gram.high[-1, -1], 0.0
@@ -178,13 +231,11 @@ class Problem:
 
     @cached_property
     def means(self) -> Floats:
-        """Of the raw columns."""
         working = self.gram.high[0, 0 if self.intercept else 1 : -1] / self.weight
         return self.centring.raw_columns(working)
 
     @cached_property
     def deviations(self) -> Floats:
-        """Standard deviations of the raw columns, over m."""
         rows, mixed_in, every = (
             self.centring.rows,
             self.centring.to_working_rows,
@@ -198,29 +249,10 @@ class Problem:
         squares = own * varies + (mixed_in * (2 * shared + shared[:, rows] @ mixed_in)).sum(axis=0)
         return np.sqrt(np.maximum(squares, 0) / self.weight)
 
-    def scaling(self, kind: str, unscaled: Mask | bool = False) -> Scaling:
-        """`unscaled` columns are shifted, but keep their size."""
-        shift, spread = np.zeros(self.size), np.ones(self.size)
-        if kind == "standard":
-            shift, spread = self.means.copy(), self.deviations
-        elif kind == "minmax":
-            assert self.extremes is not None
-            shift, spread = self.extremes[0].copy(), self.extremes[1] - self.extremes[0]
-        # Without an intercept to absorb it, a shift would change the model.
-        shift[: 1 if self.intercept else None] = 0
-        return Scaling(shift, np.where((spread > 0) & np.logical_not(unscaled), spread, 1.0))
-
-    def scaled_to_working(self, scaling: Scaling) -> Floats:
-        """The (p, p) matrix that turns scaled coefficients into working ones."""
-        matrix = self.centring.to_working(np.eye(self.size))
-        matrix[0] -= scaling.shift
-        return matrix / scaling.spread
-
     def scaled_root(self, scaling: Scaling) -> tuple[Floats, Floats]:
-        """R and b for which the cost is J* + ‖Rθ - b‖² / 2 in scaled coefficients."""
         root = self.least_squares.root / np.sqrt(self.weight)
         target = root[:, -1] + self.centring.target_offset * root[:, 0]
-        return root[:, :-1] @ self.scaled_to_working(scaling), target
+        return root[:, :-1] @ self.to_working(scaling, np.eye(self.size)), target
 
     def smallest(self, scaling: Scaling) -> Estimate:
         """Of all exact fits, the one whose scaled coefficients have the least norm."""

@@ -9,7 +9,7 @@ import numpy as np
 from lrcli.core.arrays import Floats, Ints, Mask
 from lrcli.data.splits import Folds, Holdout
 from lrcli.design.arithmetic import LARGEST, cell_values, evaluate_defined
-from lrcli.design.frame import Frame, Variable
+from lrcli.design.frame import Frame, Variable, joined
 from lrcli.design.gaps import any_of, filled, with_ordinals
 from lrcli.errors import DataError
 from lrcli.formula.expression import columns_in
@@ -37,6 +37,16 @@ class Rows:
     def take(self, rows: Ints | slice) -> "Rows":
         weights = None if self.weights is None else self.weights[rows]
         return Rows(self.frame.take(rows), self.numbers[rows], weights)
+
+    def merge(self, later: "Rows") -> "Rows":
+        weights = (
+            None if self.weights is None else np.concatenate([self.weights, later.weights_or_ones])
+        )
+        return Rows(
+            joined([self.frame, later.frame]),
+            np.concatenate([self.numbers, later.numbers]),
+            weights,
+        )
 
     def where(self, wanted: Mask) -> "Rows":
         return self if wanted.all() else self.take(np.flatnonzero(wanted))

@@ -78,7 +78,7 @@ class Design:
         expressions = dict.fromkeys([target, *(text for term in terms for text in term.centred)])
         centres = {text: _round_centre(evaluate(text, sample)) for text in expressions}
         design = Design(target, weights, intercept, terms, tuple(variables), centres)
-        design.check_size(lambda name: len(sample.categories[name].in_use()))
+        design.size_on(sample)
         return design
 
     @property
@@ -143,7 +143,19 @@ class Design:
         """The dense (n, p) design matrix, in the working basis."""
         return self.encoder.encode(frame).arranged(self.positions).T
 
-    def check_size(self, level_count: Callable[[str], int]) -> None:
+    def defined_rows(self, frame: Frame) -> Floats:
+        """The same, refusing the first value that is undefined or too large."""
+        rows = self.working_rows(frame)
+        if not (np.abs(rows) < LARGEST).all():
+            self.encoder.refuse_undefined(frame)
+        return rows
+
+    def size_on(self, sample: Frame) -> int:
+        """The number of coefficients, if the sample had every level."""
+        return self.intercept + self.check_size(lambda name: len(sample.categories[name].in_use()))
+
+    def check_size(self, level_count: Callable[[str], int]) -> int:
+        """The number of the terms' columns, if it is within the limit."""
         sizes = {
             str(term): math.prod(len(family_of(basis).names()) for basis in term.bases)
             * math.prod(max(level_count(n) - (n in term.contrasted), 1) for n in term.categories)
@@ -155,6 +167,7 @@ class Design:
                 f"The model has {sum(sizes.values()):,} terms, past the limit of {limits.TERMS:,}; "
                 f"{visible(largest)[:60]} makes {sizes[largest]:,}. Leave some out with --exclude."
             )
+        return sum(sizes.values())
 
     @cached_property
     def centring(self) -> Centring:

@@ -4,11 +4,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from lrcli.model import Model
 from lrcli.report.document import Facts, Grid, Part, fixed, number, on_the_point, p_value
 from lrcli.report.formats import Report
+from lrcli.results.fits import CandidateRow, FitResult, LeftOut, TestResult
+from lrcli.results.model import Model
 from lrcli.text import counted, listed, shortened
-from lrcli.workflows.fitting.results import Candidate, FitResult, LeftOut, TestResult
 
 _DESCENT_KEYS = ("alpha", "iterations", "converged", "gap_to_exact", "max_stable_alpha")
 _SCALES = {"none": "", "minmax": ", min-max scaled", "standard": ", standardised"}
@@ -23,35 +23,37 @@ def fit_report(result: FitResult) -> Report:
 
 
 def fit_content(result: FitResult) -> dict[str, Any]:
-    model = result.model
+    (fitted,) = result.fits
+    model = fitted.model
     return {
         "target": model.design.target_name,
         "formula": model.design.formula,
         "notes": result.notes.messages,
         "rows": asdict(model.rows),
-        "left_out": asdict(result.left_out),
+        "left_out": asdict(fitted.left_out),
         "method": asdict(model.method),
         "reference_levels": _references(model),
         "coefficients": [vars(coefficient) for coefficient in model.coefficients],
         "fit": asdict(model.fit),
         "descent": model.descent and {key: getattr(model.descent, key) for key in _DESCENT_KEYS},
-        "test": result.test and asdict(result.test),
-        "candidates": [asdict(candidate) for candidate in result.candidates],
+        "test": fitted.test and asdict(fitted.test),
+        "candidates": [asdict(candidate) for candidate in fitted.candidates],
     }
 
 
 def fit_parts(result: FitResult) -> list[Part]:
+    (fitted,) = result.fits
     parts: list[Part] = [result.target_guess] if result.target_guess else []
-    parts.append(_overview(result.model, result.data_name, result.left_out))
-    if result.candidates:
-        parts.append(_candidates(result.candidates))
-    affected = set(result.left_out.affected_terms)
-    parts.append(_coefficients(result.model, affected))
+    parts.append(_overview(fitted.model, result.data_name, fitted.left_out))
+    if fitted.candidates:
+        parts.append(_candidates(fitted.candidates))
+    affected = set(fitted.left_out.affected_terms)
+    parts.append(_coefficients(fitted.model, affected))
     if affected:
         parts.append(f"{_AFFECTED} This estimate depends on which term was dropped.")
-    parts.append(_statistics(result.model, result.test))
-    if result.test and result.test.predictions:
-        parts.append(_predictions(result.test))
+    parts.append(_statistics(fitted.model, fitted.test))
+    if fitted.test and fitted.test.predictions:
+        parts.append(_predictions(fitted.test))
     return parts
 
 
@@ -186,7 +188,7 @@ def _share(value: float | None) -> str:
     return fixed(value, 9 if value is not None and 0.9999 < value < 1 else 4)
 
 
-def _candidates(candidates: list[Candidate]) -> Grid:
+def _candidates(candidates: list[CandidateRow]) -> Grid:
     chosen = next(at for at, candidate in enumerate(candidates) if candidate.chosen)
     start = max(min(chosen - _CANDIDATES_SHOWN // 2, len(candidates) - _CANDIDATES_SHOWN), 0)
     shown = candidates[start : start + _CANDIDATES_SHOWN]

@@ -72,7 +72,7 @@ class FitSpec(Seeded, Modelling):
         )
 
     @property
-    def _is_always_penalised(self) -> bool:
+    def is_always_penalised(self) -> bool:
         return any(values == "auto" or 0.0 not in values for values in (self.ridge, self.lasso))
 
     @property
@@ -106,10 +106,10 @@ class FitSpec(Seeded, Modelling):
                 self.chooses_model and self.chooses_rate
             ),
             "A penalised fit has no standard errors. Leave out --se, or the penalty.": (
-                self.se in ("hc0", "hc1", "hc3") and self._is_always_penalised
+                self.se in ("hc0", "hc1", "hc3") and self.is_always_penalised
             ),
             "A penalised fit is unique, so --min-norm does nothing. Leave one out.": (
-                self.min_norm and self._is_always_penalised
+                self.min_norm and self.is_always_penalised
             ),
             "Held-out rows test this fit, so --cv has nothing to do. Leave one out.": (
                 self.given("cv")

@@ -9,11 +9,11 @@ from lrcli.data.dataset import Dataset
 from lrcli.data.new_data import read_as_saved
 from lrcli.data.runner import Progress, Runner
 from lrcli.errors import UsageError
-from lrcli.model import Model
 from lrcli.notes import Notes
+from lrcli.results.model import Model
+from lrcli.results.points import Points, sample_points
 from lrcli.spec.commands import PlotSpec
 from lrcli.text import quoted
-from lrcli.workflows.plot_data import Points, sample_points
 
 
 def points_for(

@@ -1,40 +1,24 @@
-"""The numbers that plots draw: a sample of rows, and a model's curves."""
+"""The numbers that plots draw: a model's curves and diagnostics."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
-from lrcli.core.arrays import Floats, hashed
-from lrcli.data.dataset import Dataset
-from lrcli.data.rows import Rows, every_row
-from lrcli.design.arithmetic import evaluate
+from lrcli.core.arrays import Floats
 from lrcli.design.bases import SETTINGS
 from lrcli.design.design import Design
-from lrcli.design.frame import Frame, Sample, Variable
+from lrcli.design.frame import Frame, Variable
 from lrcli.design.levels import Levels
-from lrcli.errors import DataError, UsageError
+from lrcli.errors import UsageError
 from lrcli.formula.names import ColumnNames
 from lrcli.formula.parser import Vocabulary, parse_terms
 from lrcli.formula.terms import category_columns, number_columns
-from lrcli.model import Model
+from lrcli.results.model import Model
+from lrcli.results.points import Points
 from lrcli.text import listed, quoted
-from lrcli.workflows.scoring import Errors, score_frame
 
-SAMPLE_ROWS = 5000
 CURVE_POINTS = 600
-
-
-@dataclass(frozen=True)
-class Points:
-    """Rows that have both a target and a prediction."""
-
-    frame: Frame
-    actual: Floats
-    predicted: Floats
-    weights: Floats
-    sampled_from: int | None  # the table's rows, if these are only some
 
 
 @dataclass(frozen=True)
@@ -42,38 +26,6 @@ class Subject:
     label: str
     model: Model
     points: Points | None = None
-
-
-@dataclass
-class _Drawn:
-    sample: Sample
-    rows: int
-
-    def merge(self, later: "_Drawn") -> "_Drawn":
-        return _Drawn(self.sample.merge(later.sample), self.rows + later.rows)
-
-
-def _draw_rows(seed: int, rows: Rows) -> _Drawn:
-    return _Drawn(Sample.of(rows.frame, hashed(rows.numbers, seed), SAMPLE_ROWS), len(rows))
-
-
-def sample_points(models: Sequence[Model], dataset: Dataset, seed: int) -> list[Points]:
-    """For each model, the same bounded sample of the table."""
-    found = dataset.reduce(partial(_draw_rows, seed), "Sampling", every_row)
-    if found is None:
-        raise DataError(f"{dataset.name} has no rows of data.")
-    sample, points = found.sample.frame.take(np.argsort(found.sample.frame.places)), []
-    for model in models:
-        scored = score_frame(model, sample, model.design.variables, False)
-        weights = evaluate(model.design.weights or "1", scored.frame)
-        usable = Errors.of(model, scored, weights)[1]
-        if not usable.any():
-            raise DataError(f"No row of {dataset.name} has both a target and a prediction to draw.")
-        frame = scored.frame.where(usable)
-        total = found.rows if found.rows > SAMPLE_ROWS else None
-        actual = evaluate(model.design.target, frame)
-        points.append(Points(frame, actual, scored.predictions[usable], weights[usable], total))
-    return points
 
 
 def axis_variable(design: Design, along: str | None) -> Variable | None:

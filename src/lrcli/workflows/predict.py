@@ -21,11 +21,11 @@ from lrcli.formula.expression import columns_in
 from lrcli.formula.names import ColumnNames
 from lrcli.io.reader import Passed
 from lrcli.io.table import one_row_source
-from lrcli.model import Model
 from lrcli.notes import Notes
+from lrcli.results.model import Model
+from lrcli.results.predicting import Errors, Predictions, Remark, predict_frame
 from lrcli.spec.commands import PredictSpec
 from lrcli.text import counted, listed, visible
-from lrcli.workflows.scoring import Errors, Remark, Scored, score_frame
 
 Rendered = TypeVar("Rendered")
 
@@ -166,12 +166,14 @@ class Predictor:
     ) -> tuple[Rendered, _Counts]:
         model, frame, is_totals = self.model, parsed.frame, parsed.is_totals
         assert is_totals is not None
-        scored = score_frame(model, frame, self.dataset.rule.variables, bool(self.spec.interval))
-        remarks, predictions = scored.remarks, scored.predictions
+        predicted = predict_frame(
+            model, frame, self.dataset.rule.variables, bool(self.spec.interval)
+        )
+        remarks, predictions = predicted.remarks, predicted.predictions
         predictions[is_totals] = np.nan
         numbers = [predictions]
         if self.spec.interval:
-            margins = self._margins(scored, remarks)
+            margins = self._margins(predicted, remarks)
             numbers += [predictions - margins, predictions + margins]
         if logged := logged_column(model.design.target):
             numbers += [INVERSE_LOGS[logged[0]](values) for values in numbers]
@@ -191,15 +193,15 @@ class Predictor:
             len(frame),
             int(np.count_nonzero(empty)),
             _rows_by_kind(remarks, len(frame)),
-            Errors.of(model, scored)[0] if self._measures else None,
+            Errors.of(model, predicted)[0] if self._measures else None,
         )
         return render(Predicted(parsed.passed, numbers, codes, texts)), counts
 
-    def _margins(self, scored: Scored, remarks: list[Remark]) -> Floats:
-        variances, expression = scored.variances, self.model.design.weights
+    def _margins(self, predicted: Predictions, remarks: list[Remark]) -> Floats:
+        variances, expression = predicted.variances, self.model.design.weights
         assert variances is not None
         if self.spec.interval == "prediction":
-            weights = evaluate(expression or "1", scored.frame)
+            weights = evaluate(expression or "1", predicted.frame)
             usable = np.isfinite(weights) & (weights > 0)
             if not usable.all():
                 message = (

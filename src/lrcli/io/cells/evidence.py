@@ -113,7 +113,8 @@ def _of_decimals(strings: Array) -> Evidence | None:
     """The usual column, told in one step: many plain numbers, of which one shows its point."""
     first = set(strings[:_GLANCE].to_pylist())
     fractions = (cell.partition(".")[2] for cell in first)
-    if len(first) <= FEW_VALUES or not any(f.strip("0") and len(f) != 3 for f in fractions):
+    may_have_more = len(first) <= FEW_VALUES < _GLANCE < len(strings)  # distinct values than these
+    if may_have_more or not any(f.strip("0") and len(f) != 3 for f in fractions):
         return None
     values = numbers.plain_numbers(strings)
     if values is None or np.isnan(values).any():

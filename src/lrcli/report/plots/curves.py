@@ -23,11 +23,11 @@ from lrcli.report.plots.canvas import (
     line_style,
     tame_limits,
 )
+from lrcli.results.points import Points
 from lrcli.spec.commands import PlotSpec
 from lrcli.text import listed
 from lrcli.workflows.plot_data import (
     CURVE_POINTS,
-    Points,
     Subject,
     axis_variable,
     design_for_formula,

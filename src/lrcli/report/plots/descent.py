@@ -9,7 +9,7 @@ import numpy as np
 from lrcli.core.arrays import Floats, Ints
 from lrcli.core.descent import thinned
 from lrcli.errors import UsageError
-from lrcli.model import Landscape
+from lrcli.estimators.descent import starting_point
 from lrcli.report.plots.canvas import (
     Axes,
     Canvas,
@@ -20,9 +20,9 @@ from lrcli.report.plots.canvas import (
     tame_limits,
 )
 from lrcli.report.plots.curves import Sweep
+from lrcli.results.model import Landscape
 from lrcli.spec.commands import PlotSpec
 from lrcli.text import listed, quoted, suggestion
-from lrcli.workflows.fitting.descend import starting_point
 from lrcli.workflows.plot_data import Subject
 
 _DEFAULT_STEPS = 100

@@ -17,8 +17,9 @@ from lrcli.report.plots.canvas import (
     literal,
 )
 from lrcli.report.plots.curves import note_sample
+from lrcli.results.points import Points
 from lrcli.spec.commands import PlotSpec
-from lrcli.workflows.plot_data import Influence, Points, Subject
+from lrcli.workflows.plot_data import Influence, Subject
 
 _SHOWN_TERMS = 30
 _COOKS_DISTANCES = {0.5: ":", 1.0: "-."}

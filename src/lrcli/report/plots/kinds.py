@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from lrcli.errors import UsageError
-from lrcli.model import Model
 from lrcli.report.plots import curves, descent, diagnostics
 from lrcli.report.plots.canvas import Canvas
+from lrcli.results.model import Model
 from lrcli.spec.commands import PlotSpec
 from lrcli.text import listed
 from lrcli.workflows.plot_data import Subject, axis_variable

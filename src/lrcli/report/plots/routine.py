@@ -6,16 +6,17 @@ from lrcli.errors import DataError
 from lrcli.io.output import check_outputs, write_bytes
 from lrcli.report.plots.canvas import styled
 from lrcli.report.plots.kinds import KINDS, routine_kinds
+from lrcli.results.fits import FitResult
 from lrcli.spec.commands import FitSpec, PlotSpec
-from lrcli.workflows.fitting.results import FitResult
 from lrcli.workflows.plot_data import Subject
 
 
 def write_routine_plots(result: FitResult, spec: FitSpec, folder: str) -> None:
-    model, settings = result.model, PlotSpec(level=spec.level)
+    (fitted,) = result.fits
+    model, settings = fitted.model, PlotSpec(level=spec.level)
     paths = {name: os.path.join(folder, f"{name}.png") for name in routine_kinds(model)}
     with styled():
-        subject = Subject("model", model, result.points)
+        subject = Subject("model", model, fitted.points)
         images = {
             path: KINDS[name].draw([subject], settings).image(path) for name, path in paths.items()
         }

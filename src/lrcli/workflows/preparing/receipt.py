@@ -3,11 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
-from lrcli.core.problem import Problem
 from lrcli.data.dataset import Dataset
+from lrcli.data.moments import Moments
 from lrcli.data.tally import Tally
 from lrcli.design.arithmetic import evaluate
 from lrcli.design.design import Design
@@ -16,6 +17,7 @@ from lrcli.design.levels import level_key, spellings_by_level
 from lrcli.errors import DataError
 from lrcli.formula.expression import column_of, columns_in
 from lrcli.notes import Notes
+from lrcli.results.fits import LeftOut
 from lrcli.spec.groups import Modelling
 from lrcli.text import counted, listed, visible
 
@@ -133,8 +135,9 @@ def _forms_of_target(design: Design, sample: Frame) -> Iterator[np.ndarray]:
             yield function(values)
 
 
-def note_dependencies(design: Design, problem: Problem, notes: Notes) -> None:
+def with_dropped_terms(left_out: LeftOut, moments: Moments, notes: Notes) -> LeftOut:
     """Warn of each dropped term, and name the terms that make it up."""
+    design, problem = moments.design, moments.problem.summed
     names = [column.name for column in design.columns]
     constant, dependent = [], []
     for at, parts in problem.make_ups.items():
@@ -150,3 +153,6 @@ def note_dependencies(design: Design, problem: Problem, notes: Notes) -> None:
         notes.warn(
             f"Also dropped as collinear with other terms: {listed((n for n, _ in rest), 40)}."
         )
+    affected = {part for _, parts in dependent for part in parts}
+    dropped = [names[at] for at in problem.make_ups]
+    return replace(left_out, terms=dropped, affected_terms=[n for n in names if n in affected])

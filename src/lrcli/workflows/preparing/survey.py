@@ -1,4 +1,4 @@
-"""What must be known before the summary: the split, imputed values, and where bases lie."""
+"""What must be known before the moments: the split, imputed values, and where bases lie."""
 
 import re
 from collections.abc import Sequence

@@ -19,12 +19,11 @@ from lrcli.spec.commands import BiasvarSpec
 from lrcli.workflows.preparing import receipt
 from lrcli.workflows.preparing.blueprint import Drafter
 from lrcli.workflows.preparing.survey import placed_inputs, survey
-from lrcli.workflows.sweeps.learners import (
-    Learner,
+from lrcli.workflows.sweeps.candidates import (
     Spread,
+    SweptModel,
     batch_sizes,
-    defined_rows,
-    learners_for,
+    swept_models,
 )
 from lrcli.workflows.sweeps.results import BiasvarResult, Curves, Decomposition
 
@@ -53,19 +52,19 @@ def _resampled(spec: BiasvarSpec, dataset: Dataset, progress: Progress) -> Biasv
         )
         for label, terms in blueprint.candidates.items()
     }
-    learners = learners_for(spec, designs, spec.rows or (len(sample),))
-    features = learners[-1].design.features
+    all_swept = swept_models(spec, designs, spec.rows or (len(sample),))
+    features = all_swept[-1].design.features
     along = features[0] if len(features) == 1 and not features[0].has_levels else None
     models, curves = [], []
     bootstrap = partial(_bootstrap, spec, sample, actual)
-    for learner, (model, spread) in zip(learners, ordered_map(bootstrap, learners, spec.threads)):
+    for swept, (model, spread) in zip(all_swept, ordered_map(bootstrap, all_swept, spec.threads)):
         models.append(model)
-        progress("Resampling", 0, len(models) / len(learners))
+        progress("Resampling", 0, len(models) / len(all_swept))
         if along:
             x = np.linspace(along.low, along.high, 400)
-            rows = learner.design.working_rows(Frame.of({along.name: x}, len(x)))
+            rows = swept.design.working_rows(Frame.of({along.name: x}, len(x)))
             curves.append(Curves(x, spread.first @ rows.T, rows @ spread.mean))
-    target, subject = learners[0].design.target_name, f"{dataset.name}, resampled"
+    target, subject = all_swept[0].design.target_name, f"{dataset.name}, resampled"
     points = (sample.number(along.name), actual) if along else None
     return BiasvarResult(
         subject,
@@ -81,15 +80,15 @@ def _resampled(spec: BiasvarSpec, dataset: Dataset, progress: Progress) -> Biasv
 
 
 def _bootstrap(
-    spec: BiasvarSpec, sample: Frame, actual: Floats, learner: Learner
+    spec: BiasvarSpec, sample: Frame, actual: Floats, swept: SweptModel
 ) -> tuple[Decomposition, Spread]:
     """The decomposition, and the spread of the fits' coefficients."""
-    rows, random = defined_rows(learner.design, sample), np.random.RandomState(spec.seed)
+    rows, random = swept.design.defined_rows(sample), np.random.RandomState(spec.seed)
     counts, sums, squares = np.zeros((3, len(rows)))
     spread = None
-    for size in batch_sizes(spec.datasets, [replace(learner, rows=max(learner.rows, len(rows)))]):
-        picks = random.randint(len(rows), size=(size, learner.rows))
-        fits = learner.fit(rows[picks], actual[picks, None])[:, :, 0]
+    for size in batch_sizes(spec.datasets, [replace(swept, rows=max(swept.rows, len(rows)))]):
+        picks = random.randint(len(rows), size=(size, swept.rows))
+        fits = swept.fit(rows[picks], actual[picks, None])[:, :, 0]
         left_out = np.ones((size, len(rows)), bool)
         np.put_along_axis(left_out, picks, False, axis=1)
         errors = (fits @ rows.T - actual) * left_out
@@ -106,5 +105,5 @@ def _bootstrap(
     raw = {"bias2_plus_noise": float((means**2).mean()), "variance": float(scatters.mean())}
     # The mean of a few fits strays by chance, and that is no bias.
     variance = min(float((scatters * counts / (counts - 1)).mean()), loss)
-    model = Decomposition(learner.label, None, variance, None, loss - variance, loss, None, raw)
+    model = Decomposition(swept.label, None, variance, None, loss - variance, loss, None, raw)
     return model, spread

@@ -21,12 +21,11 @@ from lrcli.text import visible
 from lrcli.workflows.preparing.basis_flags import expanded
 from lrcli.workflows.preparing.survey import placed_inputs
 from lrcli.workflows.simulate import Truth
-from lrcli.workflows.sweeps.learners import (
-    Learner,
+from lrcli.workflows.sweeps.candidates import (
     Spread,
+    SweptModel,
     batch_sizes,
-    defined_rows,
-    learners_for,
+    swept_models,
 )
 from lrcli.workflows.sweeps.results import BiasvarResult, Curves, Decomposition
 
@@ -71,21 +70,21 @@ def _draw(truth: Truth, rows: int, sizes: Iterator[int]) -> Iterator[tuple[Float
 
 
 class _Experiment:
-    """One learner against a truth. A fit is held by its coordinates in an orthonormal basis of
+    """One model against a truth. A fit is held by its coordinates in an orthonormal basis of
     the curves that the design can draw, so that distances between fits cost p and not 1,000."""
 
-    def __init__(self, learner: Learner, truth: Truth) -> None:
-        self.learner, self.truth = learner, truth
+    def __init__(self, swept: SweptModel, truth: Truth) -> None:
+        self.swept, self.truth = swept, truth
         points = truth.test_points()
         self.count = len(points)
-        self.basis, self.root = np.linalg.qr(defined_rows(learner.design, truth.frame(points)))
+        self.basis, self.root = np.linalg.qr(swept.design.defined_rows(truth.frame(points)))
         self.true_curve = truth.values(points)
         self.exact, self.smoother = None, None
-        if truth.spec.sampling == "grid" and learner.is_linear:
-            grid = truth.grid(learner.rows)
-            rows = defined_rows(learner.design, truth.frame(grid))
+        if truth.spec.sampling == "grid" and swept.estimator.is_linear:
+            grid = truth.grid(swept.rows)
+            rows = swept.design.defined_rows(truth.frame(grid))
             span = np.linalg.qr(rows)[0]  # the fit sees y only through this projection
-            self.smoother = self.root @ learner.fit(rows[None], span[None])[0] @ span.T
+            self.smoother = self.root @ swept.fit(rows[None], span[None])[0] @ span.T
             variance = truth.spec.noise**2 * float((self.smoother**2).sum()) / self.count
             self.exact = {
                 "bias2": self.bias2(self.smoother @ truth.values(grid)),
@@ -97,9 +96,9 @@ class _Experiment:
         return bias2 if not bias2 < 1e-22 * (self.true_curve**2).mean() else 0.0
 
     def fits(self, points: Floats | None, noise: Floats) -> "_Fits":
-        learner, truth = self.learner, self.truth
-        points = truth.grid(learner.rows) if points is None else points
-        signal = np.broadcast_to(truth.values(points).reshape(-1, learner.rows), noise.shape)
+        swept, truth = self.swept, self.truth
+        points = truth.grid(swept.rows) if points is None else points
+        signal = np.broadcast_to(truth.values(points).reshape(-1, swept.rows), noise.shape)
         targets = signal + truth.spec.noise * noise
         if self.smoother is not None:
             return _Fits(
@@ -107,16 +106,16 @@ class _Experiment:
                 Spread.of(signal @ self.smoother.T),
                 len(noise) * float((self.smoother**2).sum()),
             )
-        rows = defined_rows(learner.design, truth.frame(points))
+        rows = swept.design.defined_rows(truth.frame(points))
         rows = np.broadcast_to(
-            rows.reshape(-1, learner.rows, rows.shape[1]), (*noise.shape, rows.shape[1])
+            rows.reshape(-1, swept.rows, rows.shape[1]), (*noise.shape, rows.shape[1])
         )
-        if not learner.is_linear:
-            fits = learner.fit(rows, targets[:, :, None])[:, :, 0] @ self.root.T
+        if not swept.estimator.is_linear:
+            fits = swept.fit(rows, targets[:, :, None])[:, :, 0] @ self.root.T
             return _Fits(Spread.of(fits), Spread.of(fits), 0.0)
         # The fit sees y only through its projection on the span, so that is all the noise it gets.
         span = np.linalg.qr(rows)[0]
-        fits = self.root @ learner.fit(rows, np.dstack([targets, signal, span]))
+        fits = self.root @ swept.fit(rows, np.dstack([targets, signal, span]))
         return _Fits(
             Spread.of(fits[:, :, 0]), Spread.of(fits[:, :, 1]), float((fits[:, :, 2:] ** 2).sum())
         )
@@ -131,7 +130,7 @@ class _Experiment:
             "bias2": self.bias2(fits.drawn.mean),
             "variance": fits.drawn.scatter / datasets / self.count,
         }
-        floor, label = bias2 + noise, self.learner.label
+        floor, label = bias2 + noise, self.swept.label
         model = Decomposition(
             label, bias2, variance, noise, floor, floor + variance, self.exact, raw
         )
@@ -156,9 +155,9 @@ def _spreads(group: list[_Experiment], spec: BiasvarSpec, progress: Progress) ->
     def fit_batch(batch: tuple[Floats | None, Floats]) -> list[_Fits]:
         return [experiment.fits(*batch) for experiment in group]
 
-    sizes = batch_sizes(spec.datasets, [experiment.learner for experiment in group])
+    sizes = batch_sizes(spec.datasets, [experiment.swept for experiment in group])
     batches = ordered_map(
-        fit_batch, _draw(group[0].truth, group[0].learner.rows, sizes), spec.threads
+        fit_batch, _draw(group[0].truth, group[0].swept.rows, sizes), spec.threads
     )
     totals = next(batches)
     for spreads in batches:
@@ -169,11 +168,11 @@ def _spreads(group: list[_Experiment], spec: BiasvarSpec, progress: Progress) ->
 
 def simulated(spec: BiasvarSpec, progress: Progress) -> BiasvarResult:
     truth, notes = Truth.of(spec), Notes()
-    learners = learners_for(spec, _simulated_designs(spec, truth), spec.rows or (_DEFAULT_ROWS,))
-    experiments = [_Experiment(learner, truth) for learner in learners]
+    all_swept = swept_models(spec, _simulated_designs(spec, truth), spec.rows or (_DEFAULT_ROWS,))
+    experiments = [_Experiment(swept, truth) for swept in all_swept]
     spreads: dict[_Experiment, _Fits] = {}
-    for rows in {learner.rows for learner in learners}:
-        group = [experiment for experiment in experiments if experiment.learner.rows == rows]
+    for rows in {swept.rows for swept in all_swept}:
+        group = [experiment for experiment in experiments if experiment.swept.rows == rows]
         spreads.update(zip(group, _spreads(group, spec, progress)))
     models, curves = map(list, zip(*(each.outcome(spreads[each]) for each in experiments)))
     if any(

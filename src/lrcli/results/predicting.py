@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lrcli.core.arrays import Floats, Ints, Mask
-from lrcli.core.inference import r_squared
+from lrcli.core.statistics import r_squared
 from lrcli.design.arithmetic import evaluate
 from lrcli.design.frame import Frame, Variable
 from lrcli.design.gaps import stand_in_level, with_ordinals
 from lrcli.design.levels import Levels
-from lrcli.model import Model
+from lrcli.results.model import Model
 from lrcli.text import quoted, visible
 
 
@@ -32,16 +32,16 @@ class Remark:
 
 
 @dataclass(frozen=True)
-class Scored:
+class Predictions:
     frame: Frame  # with ordinals coded and gaps filled
     predictions: Floats  # NaN where there is none
     variances: Floats | None  # of the fitted mean
     remarks: list[Remark]
 
 
-def score_frame(
+def predict_frame(
     model: Model, frame: Frame, variables: Sequence[Variable], with_variances: bool
-) -> Scored:
+) -> Predictions:
     """`variables` are all those in the frame, whether features or not."""
     design = model.design
     frame, remarks = _completed(with_ordinals(frame, variables), design.features)
@@ -68,7 +68,7 @@ def score_frame(
     unlike = "unlike the training rows: a term that was dropped as collinear matters here"
     remarks += _remarks("a dropped term that matters", breaks & sound, unlike)
     predictions[undefined | ~sound] = np.nan
-    return Scored(frame, predictions, variances, remarks)
+    return Predictions(frame, predictions, variances, remarks)
 
 
 def _remarks(kind: str, rows: Mask, message: str, blocks: bool = False) -> list[Remark]:
@@ -128,11 +128,13 @@ class Errors:
     sums: Floats
 
     @staticmethod
-    def of(model: Model, scored: Scored, weights: Floats | None = None) -> tuple["Errors", Mask]:
+    def of(
+        model: Model, predicted: Predictions, weights: Floats | None = None
+    ) -> tuple["Errors", Mask]:
         """The sums, and which rows had a target and a prediction to count."""
         design = model.design
-        actual = evaluate(design.target, scored.frame)
-        errors = actual - scored.predictions
+        actual = evaluate(design.target, predicted.frame)
+        errors = actual - predicted.predictions
         weights = np.ones(len(errors)) if weights is None else weights
         counts = np.isfinite(errors) & np.isfinite(weights) & (weights > 0)
         errors, weights = errors[counts], weights[counts]

@@ -1,6 +1,8 @@
-"""The Summary: cross-products of a design's columns, fold by fold. It stands in for the rows."""
+"""The cross-products of a design's columns, fold by fold."""
 
+import functools
 import itertools
+import operator
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -37,13 +39,13 @@ class _Panel:
 
 
 @dataclass
-class Summary:
+class CrossProducts:
     """Kept in panels, so that a wide category costs its levels and not their square."""
 
     panels: dict[tuple[Hashable, Hashable], _Panel]
 
     @staticmethod
-    def of(matrix: Matrix, fold_sizes: Ints) -> "Summary":
+    def of(matrix: Matrix, fold_sizes: Ints) -> "CrossProducts":
         """Summarise a block whose rows are sorted by fold."""
         folds = len(fold_sizes)
         panels: dict[tuple[Hashable, Hashable], _Panel] = {
@@ -71,9 +73,9 @@ class Summary:
                 table = summed(products, group.codes * width + other.codes, size * width)
                 shaped = table.map(lambda part: part.reshape(folds, size, -1))  # noqa: B023
                 panels[group.name, other.name] = _Panel(group.keys, other.keys, shaped)
-        return Summary(panels)
+        return CrossProducts(panels)
 
-    def merge(self, other: "Summary") -> "Summary":
+    def merge(self, other: "CrossProducts") -> "CrossProducts":
         for name, panel in other.panels.items():
             if name in self.panels:
                 self.panels[name].add(panel)
@@ -102,33 +104,26 @@ class Summary:
             squares[:, at] += values[:, own]
         return squares
 
-    def gram(self, keys: Sequence[Key]) -> Extended:
-        """The (q, q) cross-products of these columns over all folds. Unseen keys are zeros."""
+    def gram(self, keys: Sequence[Key], folds: Sequence[int], is_rounded: bool) -> Extended:
+        """The (q, q) cross-products of these columns over these folds. Unseen keys are zeros."""
         positions = {key: at for at, key in enumerate(keys)}
-        precise = self.panels[_DENSE, _DENSE].values.precise
+        precise = self.panels[_DENSE, _DENSE].values.precise and not is_rounded
         gram = Extended.of(np.zeros((len(keys), len(keys))), precise)
         for (_, partner), panel in self.panels.items():
-            values = panel.values[0]
-            for fold in range(1, len(panel.values.high)):
-                values = values + panel.values[fold]
+            by_fold = panel.values if precise else Extended(panel.values.high)
+            values = functools.reduce(operator.add, (by_fold[fold] for fold in folds))
             own_rows, rows = _located(panel.rows, positions)
             if partner == _DIAGONAL:
                 gram[rows, rows] += values[own_rows, 0]
                 continue
             own_columns, columns = _located(panel.columns, positions)
+            if len(self.panels) == 1 and list(panel.rows) == list(keys):
+                return values
             values = values[np.ix_(own_rows, own_columns)]
             gram[np.ix_(rows, columns)] += values
             if panel is not self.panels[_DENSE, _DENSE]:
                 gram[np.ix_(columns, rows)] += values.T
         return gram
-
-    def of_folds(self, folds: Sequence[int], rounded: bool = False) -> "Summary":
-        """The summary of the chosen folds alone; if `rounded`, in plain precision."""
-        panels = {}
-        for name, panel in self.panels.items():
-            values = Extended(panel.values.high) if rounded else panel.values
-            panels[name] = _Panel(panel.rows, panel.columns, values[list(folds)])
-        return Summary(panels)
 
 
 def _union(first: Sequence[Key], second: Sequence[Key]) -> dict[Key, int]:

@@ -1,31 +1,13 @@
-"""A fitted model: exactly what the model file holds. docs/model-file.md describes each field."""
+"""A fitted model: all that predict and plot need. `schema.py` says how it is saved."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, Literal
-
-import numpy as np
-from pydantic import GetPydanticSchema
-from pydantic_core import core_schema
+from typing import Literal
 
 from lrcli.core.arrays import Floats
 from lrcli.core.descent import Surface
-from lrcli.core.inference import FitStatistics
+from lrcli.core.statistics import FitStatistics
 from lrcli.design.design import Design
-
-
-def _array_schema(dimensions: int) -> GetPydanticSchema:
-    """Store an array as nested lists of finite numbers."""
-    lists: Any = core_schema.float_schema(allow_inf_nan=False, strict=True)
-    for _ in range(dimensions):
-        lists = core_schema.list_schema(lists)
-    writer = core_schema.plain_serializer_function_ser_schema(lambda array: array.tolist())
-    schema = core_schema.no_info_after_validator_function(np.array, lists, serialization=writer)
-    return GetPydanticSchema(lambda *_: schema)
-
-
-Vector = Annotated[Floats, _array_schema(1)]
-Grid = Annotated[Floats, _array_schema(2)]
 
 
 @dataclass(frozen=True)
@@ -68,14 +50,14 @@ class Descent:
     gap_to_exact: float
     max_stable_alpha: float
     batch_size: int | None
-    start: Vector
+    start: Floats
     history_steps: tuple[int, ...]
-    history_costs: Vector
+    history_costs: Floats
 
 
 @dataclass(frozen=True)
 class Uncertainty:
-    factor: Grid  # L, where LLᵀ is the covariance of the working coefficients
+    factor: Floats  # L, where LLᵀ is the covariance of the working coefficients
     df: float  # of the t distribution
 
 
@@ -84,11 +66,11 @@ class Landscape:
     """The cost as a function of the scaled coefficients, from which plots rerun descent."""
 
     columns: tuple[int, ...]  # which of the model's columns these are
-    root: Grid
-    target: Vector
+    root: Floats
+    target: Floats
     floor: float
-    optimum: Vector
-    to_working: Grid  # (p, len(columns))
+    optimum: Floats
+    to_working: Floats  # (p, len(columns))
 
     @cached_property
     def surface(self) -> Surface:
@@ -103,8 +85,11 @@ class Model:
     fit: FitStatistics
     descent: Descent | None
     design: Design
-    working: Vector  # the coefficients that predict uses
-    deviations: Vector  # of each raw column
-    dependencies: Grid  # (dropped, p): rows like the training ones give under 1 with each
+    working: Floats  # the coefficients that predict uses
+    deviations: Floats  # of each raw column
+    dependencies: Floats  # (dropped, p): rows like the training ones give under 1 with each
     uncertainty: Uncertainty | None
+    # Under robust errors, B with leverage w‖Bᵀφ‖². Classical ones have it in their own factor.
+    leverage_factor: Floats | None
     landscape: Landscape | None
+    label: str = ""  # what tells it from the other fits of its run

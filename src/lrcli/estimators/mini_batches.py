@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 
 from lrcli.core.arrays import Floats
+from lrcli.data.dataset import Dataset
+from lrcli.data.moments import Moments
 from lrcli.data.rows import Rows
 from lrcli.design.arithmetic import evaluate
 from lrcli.design.design import Design
-from lrcli.model import Landscape
-from lrcli.workflows.fitting.choosing import Contender
-from lrcli.workflows.fitting.trained import Trained
+from lrcli.results.model import Landscape
 
 _SHUFFLE_CELLS = 4_000_000
 
@@ -26,17 +26,17 @@ def _scaled_rows(design: Design, to_working: Floats, mean_weight: float, rows: R
 
 
 def mini_batches(
-    contender: Contender, landscape: Landscape, trained: Trained, size: int
+    moments: Moments, landscape: Landscape, dataset: Dataset, size: int, seed: int
 ) -> Iterator[tuple[Floats, Floats]]:
     """Endless shuffled batches. A table too large for the buffer is shuffled a buffer at a time."""
-    problem = contender.problem
-    arguments = (contender.design, landscape.to_working, problem.weight / problem.rows)
+    problem = moments.problem
+    arguments = (moments.design, landscape.to_working, problem.weight / problem.rows)
     capacity = max(_SHUFFLE_CELLS // (problem.size + 1) // size, 1) * size
 
     def buffers() -> Iterator[Floats]:
         held: list[Floats] = []
         function = partial(_scaled_rows, *arguments)
-        for rows in trained.dataset.stream(function, "Descending"):
+        for rows in dataset.stream(function, "Descending"):
             held.append(rows)
             while sum(map(len, held)) >= capacity:
                 whole = np.concatenate(held)
@@ -44,7 +44,7 @@ def mini_batches(
                 yield whole[:capacity]
         yield np.concatenate(held)
 
-    random = np.random.default_rng(trained.spec.seed)
+    random = np.random.default_rng(seed)
     cached = list(buffers()) if problem.rows <= capacity else None
     while True:
         for buffer in cached or buffers():

@@ -1,4 +1,4 @@
-"""The covariance of the coefficients: classical from the summary, robust from one more pass."""
+"""The covariance of the coefficients: classical from the moments, robust from one more pass."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,24 +6,25 @@ from typing import Any
 import numpy as np
 
 from lrcli.core.arrays import Floats
-from lrcli.core.inference import row_norms, wald_f
 from lrcli.core.sandwich import ClusterMeat, SerialMeat, left_out_residuals, square_root, usual_lags
+from lrcli.core.statistics import row_norms, wald_f
+from lrcli.data.dataset import Dataset
+from lrcli.data.moments import Moments
 from lrcli.data.rows import Rows
 from lrcli.data.runner import merged
 from lrcli.errors import DataError
-from lrcli.model import Uncertainty
+from lrcli.inference.smoother import Smoother
 from lrcli.notes import Notes
+from lrcli.results.model import Uncertainty
+from lrcli.spec.commands import FitSpec
 from lrcli.text import counted, listed, quoted
-from lrcli.workflows.fitting.choosing import Contender
-from lrcli.workflows.fitting.trained import Trained
-from lrcli.workflows.fitting.validation import Smoother
 
 _FEW_CLUSTERS = 20
 _ROUNDING = 1e-6  # of the classical error, under which a robust one is rounding noise
 
 
 @dataclass(frozen=True)
-class Inference:
+class Covariance:
     uncertainty: Uncertainty
     std_errors: Floats
     f: float | None
@@ -31,12 +32,12 @@ class Inference:
 
 
 @dataclass
-class _Scores:
-    meat: Any  # a SerialMeat or a ClusterMeat
+class _Meat:
+    sums: Any  # a SerialMeat or a ClusterMeat
     full_leverage: int
 
-    def merge(self, later: "_Scores") -> "_Scores":
-        return _Scores(self.meat.merge(later.meat), self.full_leverage + later.full_leverage)
+    def merge(self, later: "_Meat") -> "_Meat":
+        return _Meat(self.sums.merge(later.sums), self.full_leverage + later.full_leverage)
 
 
 @dataclass(frozen=True)
@@ -46,26 +47,26 @@ class _Sandwich:
     lags: int
     cluster: str | None
 
-    def of_block(self, rows: Rows) -> _Scores | None:
+    def of_block(self, rows: Rows) -> _Meat | None:
         return merged(map(self._of_rows, rows.slices(2 * len(self.smoother.working))))
 
-    def _of_rows(self, rows: Rows) -> _Scores:
+    def _of_rows(self, rows: Rows) -> _Meat:
         scores, residuals = self.smoother.whitened(rows)
         left_out, defined = left_out_residuals(residuals, np.einsum("ij,ij->j", scores, scores))
         scores *= left_out if self.kind == "hc3" else residuals
         full_leverage = len(defined) - int(np.count_nonzero(defined))
         if self.cluster is None:
-            return _Scores(SerialMeat.of(scores, self.lags), full_leverage)
-        return _Scores(
+            return _Meat(SerialMeat.of(scores, self.lags), full_leverage)
+        return _Meat(
             ClusterMeat.of(scores, rows.frame.identities[self.cluster].numbers), full_leverage
         )
 
 
-def infer(
-    chosen: Contender, trained: Trained, cluster: str | None, notes: Notes
-) -> Inference | None:
+def covariance_of(
+    moments: Moments, spec: FitSpec, dataset: Dataset, notes: Notes
+) -> Covariance | None:
     """None if the fit leaves no residual degrees of freedom."""
-    problem, kind = chosen.problem, trained.spec.errors
+    problem, kind = moments.problem.summed, spec.errors
     solution, rows = problem.least_squares, problem.rows
     df = rows - solution.rank
     if df == 0:
@@ -82,39 +83,46 @@ def infer(
         )
         sd = np.sqrt(variance)
         errors = row_norms(problem.raw_whitener) * sd
-        return Inference(Uncertainty(solution.whitener * sd, df), errors, f, kind)
+        return Covariance(Uncertainty(solution.whitener * sd, df), errors, f, kind)
+    return _robust(moments, spec, dataset, notes)
 
-    lags = usual_lags(rows) if trained.spec.lags is None else trained.spec.lags
+
+def _robust(moments: Moments, spec: FitSpec, dataset: Dataset, notes: Notes) -> Covariance:
+    problem, kind, cluster = moments.problem.summed, spec.errors, dataset.rule.cluster
+    solution, rows = problem.least_squares, problem.rows
+    df = rows - solution.rank
+    effects, variance = solution.effects[problem.intercept :], solution.rss / df
+    lags = usual_lags(rows) if spec.lags is None else spec.lags
     lags = lags if kind == "hac" else 0
-    smoother = Smoother(chosen.design, problem.exact.working, solution.whitener)
+    smoother = Smoother(moments.design, problem.exact.working, solution.whitener)
     sandwich = _Sandwich(smoother, kind, lags, cluster)
-    scores = trained.dataset.reduce(sandwich.of_block, "Robust errors")
-    assert scores is not None
+    found = dataset.reduce(sandwich.of_block, "Robust errors")
+    assert found is not None
     correction, description = rows / df if kind == "hc1" else 1.0, kind.upper()
     if kind == "hac":
         description = f"HAC, {counted(lags, 'lag')}"
     elif cluster is not None:
-        groups = len(scores.meat.clusters)
+        groups = len(found.sums.clusters)
         if groups < 2:
             raise DataError(f"--cluster needs two clusters or more, but {quoted(cluster)} has one.")
         if groups < _FEW_CLUSTERS:
             notes.add(f"With only {groups} clusters, clustered errors tend to be too small.")
         correction, df = groups / (groups - 1) * (rows - 1) / df, groups - 1
         description = f"clustered by {cluster}, {groups:,} clusters"
-    if scores.full_leverage:
+    if found.full_leverage:
         notes.add(
-            f"{counted(scores.full_leverage, 'row')} of leverage 1 added nothing to the robust "
+            f"{counted(found.full_leverage, 'row')} of leverage 1 added nothing to the robust "
             "errors, so those of the terms that such rows alone decide are too small."
         )
-    root = square_root(scores.meat.meat * correction)
+    root = square_root(found.sums.meat * correction)
     f = wald_f(effects, root[problem.intercept :]) if len(effects) else None
     errors = row_norms(problem.raw_whitener @ root)
     is_noise = errors < _ROUNDING * row_norms(problem.raw_whitener) * np.sqrt(variance)
     if is_noise.any():
-        names = (column.name for column, flag in zip(chosen.design.columns, is_noise) if flag)
+        names = (column.name for column, flag in zip(moments.design.columns, is_noise) if flag)
         notes.warn(
             f"No standard error for {listed(names, 6)}: each is decided by rows or clusters of its "
             "own, whose residuals cancel. Give no --se or --cluster for classical errors."
         )
         errors, f = np.where(is_noise, np.nan, errors), None
-    return Inference(Uncertainty(solution.whitener @ root, df), errors, f, description)
+    return Covariance(Uncertainty(solution.whitener @ root, df), errors, f, description)

@@ -2,38 +2,41 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from contextlib import nullcontext
-from functools import cache
 from typing import Any
 
 import numpy as np
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from lrcli import __version__
 from lrcli.errors import DataError, LrcliError
 from lrcli.io.files import STDIN_NAME
 from lrcli.io.output import write_bytes
 from lrcli.io.streams import reading_errors, stdin
-from lrcli.model import Model
+from lrcli.results.migrations import FORMAT_VERSION, migrated
+from lrcli.results.model import Model
+from lrcli.results.schema import SavedFit, opened, saved
 
-FORMAT_VERSION = 1
 _LABELS = ("format_version", "lrcli_version", "checksum")
 
 
-@cache
-def _adapter() -> TypeAdapter[Model]:
-    return TypeAdapter(Model)
-
-
-def save_model(model: Model, path: str) -> None:
-    design = model.design
-    content = {"target": design.target_name, "formula": design.formula}
-    content |= _adapter().dump_python(model, mode="json")
+def save_models(models: Sequence[Model], path: str) -> None:
+    """One fit's keys stand at the top of the file; several are a list."""
+    fits = [saved(model).model_dump(mode="json") for model in models]
+    content = fits[0] if len(fits) == 1 else {"fits": fits}
     labels = dict(zip(_LABELS, (FORMAT_VERSION, __version__, _checksum(content))))
     write_bytes(path, _readable(labels | content).encode() + b"\n")
 
 
 def load_model(path: str) -> Model:
+    models = load_models(path)
+    if len(models) != 1:
+        raise DataError(f"{path} holds {len(models)} fits, and this takes one. Save it alone.")
+    return models[0]
+
+
+def load_models(path: str) -> list[Model]:
     name = STDIN_NAME if path == "-" else path
     with (
         reading_errors(name),
@@ -61,17 +64,22 @@ def load_model(path: str) -> Model:
     except ValidationError as error:
         fault = error.errors()[0]
         reason = f"{'.'.join(map(str, fault['loc'][:4]))}: {fault['msg']}"
-    except (LrcliError, ValueError, LookupError, OverflowError, RecursionError) as error:
+    except (LrcliError, ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
         reason = str(error).splitlines()[0].rstrip(".")
     raise DataError(f"{name} is damaged ({reason}). Fit and save the model again.")
 
 
-def _checked(content: dict[str, Any]) -> Model:
-    if content["format_version"] != FORMAT_VERSION:
+def _checked(content: dict[str, Any]) -> list[Model]:
+    version = content["format_version"]
+    if type(version) is not int or version < 1:
         raise ValueError("its format version is unknown")
-    model = _adapter().validate_python(content)
     if content.get("checksum") != _checksum({k: v for k, v in content.items() if k not in _LABELS}):
         raise ValueError("it has changed since it was saved")
+    content = migrated(content, version)
+    return [_whole(opened(SavedFit.model_validate(fit))) for fit in content.get("fits", [content])]
+
+
+def _whole(model: Model) -> Model:
     sizes = {len(model.design.columns), len(model.coefficients), len(model.working)}
     if len(sizes | {len(model.uncertainty.factor if model.uncertainty else model.working)}) > 1:
         raise ValueError("its coefficients do not match its terms")

@@ -1,10 +1,10 @@
-"""What fit hands to its report."""
+"""What fit hands to its report: a list of fitted models."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from lrcli.model import Model
 from lrcli.notes import Notes
-from lrcli.workflows.plot_data import Points
+from lrcli.results.model import Model
+from lrcli.results.points import Points
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class TestResult:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class CandidateRow:
     label: str
     cv_mse: float | None
     cv_se: float | None
@@ -39,18 +39,26 @@ class LeftOut:
 
     totals_rows: int
     columns: list[str]
-    terms: list[str]
-    affected_terms: list[str]  # whose estimates depend on which terms were dropped
+    terms: list[str] = field(default_factory=list)
+    # Those whose estimates depend on which terms were dropped.
+    affected_terms: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class FittedModel:
+    """A model, and what only the run that fitted it can say."""
+
+    model: Model
+    test: TestResult | None
+    candidates: list[CandidateRow]
+    left_out: LeftOut
+    points: Points | None  # to draw, if plots were asked for
 
 
 @dataclass(frozen=True)
 class FitResult:
-    model: Model
-    test: TestResult | None
-    candidates: list[Candidate]
+    fits: list[FittedModel]
     notes: Notes
     target_guess: str | None
-    left_out: LeftOut
     data_name: str
     data_paths: list[str]
-    points: Points | None  # to draw, if plots were asked for

@@ -1,0 +1,127 @@
+"""Moments: what stands in for a design's training rows, fold by fold."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lrcli.core.arrays import Floats, Ints
+from lrcli.core.cross_products import CrossProducts
+from lrcli.core.matrix import Key
+from lrcli.core.problem import GramProblem, Problem
+from lrcli.core.row_problem import RowProblem
+from lrcli.data.rows import Rows
+from lrcli.design.aliasing import column_order
+from lrcli.design.arithmetic import LARGEST, evaluate
+from lrcli.design.design import Design
+from lrcli.errors import DataError
+
+Extremes = dict[Key, tuple[float, float]]
+
+
+def widest(first: Extremes, second: Extremes) -> Extremes:
+    """A column that one side never met is zero on all of that side's rows."""
+    if not (first and second):
+        return first or second
+    pairs = {key: (*first.get(key, (0, 0)), *second.get(key, (0, 0))) for key in first | second}
+    return {key: (min(values), max(values)) for key, values in pairs.items()}
+
+
+@dataclass(frozen=True)
+class Moments(ABC):
+    design: Design
+    sizes: Ints  # of the folds
+    log_weights: float  # their sum, for the likelihood
+    first_rows: Rows  # a few, to show predictions of
+    first_folds: Ints
+
+    @property
+    def folds(self) -> list[int]:
+        """Those that have rows."""
+        return np.flatnonzero(self.sizes).tolist()
+
+    @cached_property
+    def problem(self) -> Problem:
+        """The regression on all of the rows."""
+        return self.problem_of(self.folds)
+
+    @abstractmethod
+    def problem_of(self, folds: Sequence[int]) -> Problem: ...
+
+    @abstractmethod
+    def folds_using(self, keys: Sequence[Key]) -> Ints:
+        """In how many folds each of these columns is not all zero."""
+
+
+@dataclass(frozen=True)
+class SummedMoments(Moments):
+    """The usual kind. Nested designs share their cross-products, and each selects its columns."""
+
+    cross_products: CrossProducts
+    extremes: Sequence[Extremes]  # of the raw columns; empty unless min-max scaling needs them
+    rounding: Mapping[str, float]  # of the inputs
+
+    def problem_of(self, folds: Sequence[int]) -> GramProblem:
+        design, is_whole = self.design, list(folds) == self.folds
+        is_rounded = not (is_whole or self.problem.least_squares.is_worth_precision)
+        gram = self.cross_products.gram(design.gram_keys, folds, is_rounded)
+        if not (np.diagonal(gram.high) < LARGEST**2 * 1e20).all():
+            raise DataError(
+                "The values are too large to square. Divide the largest, as in I(x/1e9)."
+            )
+        return GramProblem(
+            int(self.sizes[list(folds)].sum()),
+            design.intercept,
+            design.centring,
+            design.bounded,
+            gram,
+            self._extremes(folds) if self.extremes else None,
+            column_order(design, gram.high) if is_whole else None,
+            self._rounding,
+        )
+
+    def folds_using(self, keys: Sequence[Key]) -> Ints:
+        return (self.cross_products.squares(keys) > 0).sum(axis=0)
+
+    def _extremes(self, folds: Sequence[int]) -> Floats:
+        found: Extremes = {}
+        for fold in folds:
+            found = widest(found, self.extremes[fold])
+        return np.array([found.get(key, (0.0, 0.0)) for key in self.design.positions]).T
+
+    @cached_property
+    def _rounding(self) -> Floats:
+        return np.array(
+            [self.rounding.get(c.term.plain_column or "", 0.0) for c in self.design.columns]
+        )
+
+
+@dataclass(frozen=True)
+class RowMoments(Moments):
+    """The rows themselves, which take less room than cross-products when terms outnumber them."""
+
+    rows: Rows
+    row_folds: Ints
+
+    def problem_of(self, folds: Sequence[int]) -> RowProblem:
+        design, chosen = self.design, np.isin(self.row_folds, folds)
+        target, weights = evaluate(design.target, self.rows.frame), self.rows.weights_or_ones
+        return RowProblem(
+            int(chosen.sum()),
+            design.intercept,
+            design.centring,
+            design.bounded,
+            self._columns[chosen],
+            target[chosen],
+            weights[chosen],
+        )
+
+    def folds_using(self, keys: Sequence[Key]) -> Ints:
+        columns = self._columns[:, [self.design.positions[key] for key in keys]]
+        return np.sum([columns[self.row_folds == fold].any(axis=0) for fold in self.folds], axis=0)
+
+    @cached_property
+    def _columns(self) -> Floats:
+        return self.design.defined_rows(self.rows.frame)

@@ -1,0 +1,1 @@
+"""The ways to turn moments into a fit, a file for each."""

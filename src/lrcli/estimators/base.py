@@ -1,0 +1,85 @@
+"""What every estimator is: a pure function from moments, and rows if it asks for them, to a Fit."""
+
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, Self
+
+import numpy as np
+
+from lrcli.core.arrays import Floats
+from lrcli.core.penalties import Penalty
+from lrcli.core.problem import Estimate, Problem
+from lrcli.core.row_problem import Stack
+from lrcli.core.scaling import ScaleRule
+from lrcli.data.dataset import Dataset
+from lrcli.data.moments import Moments
+from lrcli.errors import DataError
+from lrcli.notes import Notes
+from lrcli.results.fits import CandidateRow
+from lrcli.results.model import Descent
+
+
+@dataclass(frozen=True)
+class Fit:
+    estimator: "Estimator"
+    estimate: Estimate
+    size: float  # the degrees of freedom that it spends
+    is_least_squares: bool = False  # so that its sums of squares and likelihood are the usual ones
+    why_no_errors: str | None = None
+    why_no_folds: str | None = None  # if `estimator` cannot repeat this fit on a fold
+    descent: Descent | None = None
+    trials: Sequence[CandidateRow] = ()  # what the estimator itself chose among
+    notes: Notes = field(default_factory=Notes)
+
+
+@dataclass(frozen=True)
+class Estimator(ABC):
+    scale: ScaleRule
+    label: str = ""  # what tells it from the other candidates
+    penalty: Penalty = field(default_factory=Penalty)
+
+    needs_rows: ClassVar[bool] = True  # one for each coefficient
+
+    @abstractmethod
+    def estimate(self, problem: Problem) -> Estimate: ...
+
+    @abstractmethod
+    def fit(self, moments: Moments, dataset: Dataset) -> Fit: ...
+
+    @classmethod
+    def path(cls, estimators: Sequence[Self], problem: Problem) -> Floats:
+        """The working coefficients of each, (p, k), for estimators that can share their work."""
+        return np.column_stack([estimator.estimate(problem).working for estimator in estimators])
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the fit is linear in y."""
+        return True
+
+    def smoother(self, problem: Problem) -> Floats:
+        """For a linear fit, B with leverage w‖Bᵀφ‖²."""
+        return problem.least_squares.whitener
+
+    def fit_each(self, stack: Stack, targets: Floats) -> Floats:
+        """Targets (sets, n, k) give working coefficients (sets, p, k)."""
+        raise NotImplementedError
+
+    def can_fit(self, problem: Problem) -> bool:
+        return problem.rows >= problem.size or not self.needs_rows
+
+
+def paths(estimators: Sequence[Estimator], problem: Problem) -> Floats:
+    """The working coefficients of each, (p, k)."""
+    groups = itertools.groupby(estimators, lambda estimator: type(estimator))
+    return np.hstack(
+        [np.empty((problem.size, 0)), *(kind.path(list(own), problem) for kind, own in groups)]
+    )
+
+
+def too_few_rows(coefficients: int, rows: int) -> DataError:
+    return DataError(
+        f"The model has {coefficients:,} coefficients but only {rows:,} rows, so many fits are "
+        "exact. Use fewer terms, a penalty such as --ridge 0.1, or --min-norm."
+    )

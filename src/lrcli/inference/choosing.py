@@ -1,0 +1,92 @@
+"""Scoring every candidate by cross-validation, and keeping one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from lrcli.data.dataset import Dataset
+from lrcli.data.moments import Moments
+from lrcli.errors import DataError
+from lrcli.estimators.base import Estimator, paths, too_few_rows
+from lrcli.estimators.registry import estimators_for
+from lrcli.inference.validation import Score, cross_validate, why_no_folds
+from lrcli.notes import Notes
+from lrcli.results.fits import CandidateRow
+from lrcli.spec.commands import FitSpec
+
+
+@dataclass(frozen=True)
+class Candidate:
+    label: str
+    moments: Moments
+    estimator: Estimator
+    score: Score | None = None
+
+
+def choose(
+    designs: Mapping[str, Moments], spec: FitSpec, dataset: Dataset, notes: Notes
+) -> tuple[Candidate, list[CandidateRow]]:
+    """Each design's best estimator; then the simplest within a standard error of the best."""
+    trials = [(moments, estimators_for(spec, moments.problem)) for moments in designs.values()]
+    first, (estimator, *_) = trials[0]
+    if not spec.chooses_model:
+        return Candidate("", first, estimator), []
+    labels = designs if spec.degree or spec.centers else [""]
+    groups = [
+        [
+            Candidate(", ".join(filter(None, [label, e.label])), moments, e, score)
+            for e, score in zip(estimators, scores)
+        ]
+        for label, (moments, estimators), scores in zip(
+            labels, trials, cross_validate(trials, spec, dataset)
+        )
+    ]
+    scored = [[(c.score, c) for c in group if c.score] for group in groups]
+    finalists = [min(pairs, key=lambda pair: pair[0].mse) for pairs in scored if pairs]
+    if not finalists:
+        raise _no_choice(first, estimator, dataset)
+    best = min(score.mse for score, _ in finalists)
+    margin = next(score.standard_error for score, _ in finalists if score.mse == best)
+    # Exact fits differ only by rounding, and then the simplest is wanted.
+    margin += 1e-20 * first.problem.total_squares(centred=True) / first.problem.weight
+    close = [candidate for score, candidate in finalists if score.mse <= best + margin]
+    chosen = min(close, key=lambda candidate: candidate.moments.problem.size)
+    rule = (
+        "the simplest within one standard error of the best"
+        if len(groups) > 1
+        else "the lowest error"
+    )
+    notes.add(f"Chose {chosen.label}: {rule}. Its cross-validated figures are a little optimistic.")
+    return chosen, [row for group in groups for row in _rows(group, chosen)]
+
+
+def _no_choice(moments: Moments, estimator: Estimator, dataset: Dataset) -> DataError:
+    problem = moments.problem
+    if not estimator.can_fit(problem):
+        return too_few_rows(problem.size, problem.rows)
+    if reason := why_no_folds(moments, dataset):
+        return DataError(f"Cannot choose among candidates: {reason}. Give one value, not a list.")
+    return DataError(
+        f"{problem.rows} rows are too few to cross-validate any candidate. "
+        "Give one value in place of the list, or try --cv loo."
+    )
+
+
+def _rows(group: Sequence[Candidate], chosen: Candidate) -> list[CandidateRow]:
+    problem = group[0].moments.problem
+    able = [candidate.estimator for candidate in group if candidate.estimator.can_fit(problem)]
+    costs = (
+        dict(zip(able, (problem.rss(paths(able, problem)) / problem.weight / 2).tolist()))
+        if able
+        else {}
+    )
+    return [
+        CandidateRow(
+            candidate.label,
+            candidate.score.mse if candidate.score else None,
+            candidate.score.standard_error if candidate.score else None,
+            costs.get(candidate.estimator),
+            candidate is chosen,
+            "" if candidate.score else "too few rows",
+        )
+        for candidate in group
+    ]

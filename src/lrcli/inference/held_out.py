@@ -1,0 +1,147 @@
+"""The test figures of a fit on rows that it never saw: held out, or in another file."""
+
+import shlex
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from lrcli.core.arrays import Floats
+from lrcli.data.dataset import Dataset
+from lrcli.data.gathering import SHOWN_ROWS
+from lrcli.data.new_data import read_as_saved
+from lrcli.data.rows import Rows
+from lrcli.data.runner import Runner
+from lrcli.data.splits import Holdout
+from lrcli.design.arithmetic import evaluate
+from lrcli.design.design import Design
+from lrcli.design.frame import Frame, Sample, Variable, line_of
+from lrcli.errors import DataError
+from lrcli.io.cells import dates
+from lrcli.notes import Notes
+from lrcli.results.fits import TestPrediction, TestResult
+from lrcli.results.model import Model
+from lrcli.results.predicting import Errors, predict_frame
+from lrcli.spec.commands import FitSpec
+from lrcli.text import counted, listed, quoted, visible
+
+_SHOWN_FEATURES = 4
+
+
+def unseen_levels(category: str) -> str:
+    return f"whole clusters are held out, and no fit has seen their levels of {visible(category)}"
+
+
+def _cell(variable: Variable, frame: Frame, row: int) -> float | str | None:
+    if variable.has_levels:
+        levels = frame.categories[variable.name]
+        return levels.spellings[levels.codes[row]] if levels.codes[row] >= 0 else None
+    value = float(frame.number(variable.name)[row])
+    return dates.written(value) if variable.kind == "date" else value
+
+
+def listed_predictions(design: Design, frame: Frame, predicted: Floats) -> list[TestPrediction]:
+    actual = evaluate(design.target, frame)
+    return [
+        TestPrediction(
+            int(line_of(frame.places[row])),
+            float(actual[row]),
+            float(predicted[row]),
+            {v.name: _cell(v, frame, row) for v in design.features[:_SHOWN_FEATURES]},
+        )
+        for row in np.flatnonzero(np.isfinite(predicted)).tolist()
+    ]
+
+
+@dataclass
+class _Tested:
+    errors: Errors
+    first: Sample
+    offered: int
+    obstacles: Counter[str]
+
+    def merge(self, later: "_Tested") -> "_Tested":
+        return _Tested(
+            self.errors.merge(later.errors),
+            self.first.merge(later.first),
+            self.offered + later.offered,
+            self.obstacles + later.obstacles,
+        )
+
+
+def _test_block(model: Model, holdout: Holdout | None, rows: Rows) -> _Tested:
+    frame, ranks = rows.frame, holdout.ranks(rows.frame, rows.numbers) if holdout else rows.numbers
+    predicted = predict_frame(model, frame, model.design.variables, with_variances=False)
+    expression = model.design.weights
+    errors, counts = Errors.of(
+        model, predicted, evaluate(expression, predicted.frame) if expression else None
+    )
+    first = Sample.of(predicted.frame.where(counts), ranks[counts], SHOWN_ROWS)
+    obstacles = Counter(remark.kind for remark in predicted.remarks if remark.blocks)
+    if (np.isfinite(predicted.predictions) & ~counts).any():
+        obstacles["no usable target" + (" or weight" if expression else "")] += 1
+    return _Tested(errors, first, len(frame), obstacles)
+
+
+def _tested(model: Model, dataset: Dataset) -> _Tested | None:
+    rule = dataset.rule
+    return dataset.reduce(partial(_test_block, model, rule.holdout), "Testing", rule.held_out)
+
+
+def _tested_on_file(
+    model: Model, path: str, spec: FitSpec, runner: Runner, notes: Notes
+) -> _Tested | None:
+    design = model.design
+    with closing(Dataset([path], spec, runner, design.variables)) as dataset:
+        for variable in design.variables_of(design.target):
+            if variable.name not in dataset.names:
+                raise DataError(
+                    f"{dataset.name} has no column {quoted(variable.name)}, the target. To predict "
+                    "its rows, save the model with -o model.json in place of --test, and "
+                    f"run: lrcli predict model.json {shlex.quote(path)}"
+                )
+        read_as_saved(dataset, design.variables)
+        found = dataset.settled(partial(_tested, model, dataset))
+    notes.extend(dataset.notes, f"In {dataset.name}: ")
+    return found
+
+
+def tested_on_held_out(
+    model: Model, spec: FitSpec, dataset: Dataset, notes: Notes
+) -> tuple[TestResult | None, int]:
+    """The figures on rows that the fit never saw, and how many of those rows counted."""
+    holdout = dataset.rule.holdout
+    found = (
+        _tested_on_file(model, spec.test, spec, dataset.runner, notes)
+        if spec.test
+        else _tested(model, dataset)
+    )
+    reasons = listed(found.obstacles) if found else ""
+    if (
+        found
+        and not found.errors.rows
+        and holdout
+        and holdout.cluster
+        and "unseen levels" in found.obstacles
+    ):
+        notes.warn(f"No test figures: {unseen_levels('some category')}.")
+        return None, found.offered
+    if found is None or not found.errors.rows:
+        raise DataError(f"None of the test rows can be predicted: {reasons or 'there are none'}.")
+    if lost := found.offered - found.errors.rows:
+        notes.warn(f"Left {counted(lost, 'test row')} out of the test figures: {reasons}.")
+    frame = found.first.frame
+    predicted = model.design.working_rows(frame) @ model.working
+    method = (
+        f"{spec.split} {100 * spec.test_size:.4g}% held out{', by cluster' * bool(spec.cluster)}"
+        if spec.test_size
+        else "stdin"
+        if spec.test == "-"
+        else str(spec.test)
+    )
+    predictions = listed_predictions(model.design, frame, predicted)
+    return TestResult(
+        method, found.errors.rmse, found.errors.r_squared, predictions
+    ), found.errors.rows

@@ -1,1 +1,0 @@
-"""The steps of fit, from the summary on. fit.py runs them in order."""
