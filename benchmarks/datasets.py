@@ -88,6 +88,18 @@ class Files:
             "clustered.csv": csv(lambda: _with_firms(_numbers(rows(1_000_000), 20, 2))),
             "small-files": self._cut_small,
             "wide.csv": csv(lambda: _numbers(rows(100_000), 500, 3)),
+            "tall-narrow.csv": csv(lambda: _numbers(rows(8_000_000), 6, 11)),
+            "tall-long-digits.csv": lambda path: _numbers(rows(1_200_000), 24, 12).write_csv(path),
+            "wide-200.csv": csv(lambda: _numbers(rows(300_000), 200, 13)),
+            "wide-430.csv": csv(lambda: _numbers(rows(120_000), 430, 14)),
+            "mixed-few.csv": csv(
+                lambda: _with_categories(_numbers(rows(4_000_000), 10, 15), few_levels[3:5], 15)
+            ),
+            "mixed-many.csv": csv(
+                lambda: _with_categories(
+                    _numbers(rows(2_000_000), 15, 16), [many_levels[0][:50], WORDS], 16
+                )
+            ),
             "text.csv": csv(
                 lambda: _with_categories(_numbers(rows(8_000_000), 3, 4), few_levels, 4)
             ),

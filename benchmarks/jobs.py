@@ -79,7 +79,11 @@ def plain_fit(title: str, path: str, piped: bool = False) -> Job:
     if has_r and source.endswith(".csv"):
         peers["R fread + lm"] = Command(["Rscript", str(HERE / "fread_lm.R"), path])
     return Job(
-        title, 0.5, fit(source, **traits), peers, peer("bare_parse", source, answer=None, **traits)
+        title,
+        0.42 if source.endswith(".csv") else 0.5,
+        fit(source, **traits),
+        peers,
+        peer("bare_parse", source, answer=None, **traits),
     )
 
 
@@ -132,9 +136,7 @@ def predict(files: Files, everything: bool) -> Job:
     )
     title = "predict, intervals, all columns" if everything else "predict, --keep none"
     parsing = peer("bare_parse", data, answer=None)
-    return Job(
-        title, None if everything else 0.75, ours, {"Polars + scikit-learn": theirs}, parsing
-    )
+    return Job(title, None if everything else 0.6, ours, {"Polars + scikit-learn": theirs}, parsing)
 
 
 def descent(files: Files) -> Job:
@@ -202,6 +204,20 @@ JOBS: dict[str, Callable[[Files], Job]] = {
     "tall": lambda files: plain_fit("fit, tall: 3M × 20", files["tall.csv"]),
     "wide": lambda files: plain_fit("fit, wide: 100k × 500", files["wide.csv"]),
     "text": lambda files: plain_fit("fit, 8M rows, 7 text columns", files["text.csv"]),
+    "tall-narrow": lambda files: plain_fit("fit, tall: 8M × 6", files["tall-narrow.csv"]),
+    "tall-digits": lambda files: plain_fit(
+        "fit, tall: 1.2M × 24, 17 digits", files["tall-long-digits.csv"]
+    ),
+    "wide-200": lambda files: plain_fit("fit, wide: 300k × 200", files["wide-200.csv"]),
+    "wide-430": lambda files: plain_fit("fit, wide: 120k × 430", files["wide-430.csv"]),
+    "mixed-few": lambda files: plain_fit("fit, 4M × 10, 2 text columns", files["mixed-few.csv"]),
+    "mixed-many": lambda files: plain_fit("fit, 2M × 15, 60 levels", files["mixed-many.csv"]),
+    "loop": lambda files: Job(
+        "fit, tall, against a bare loop",
+        None,
+        fit(files["tall.csv"]),
+        {"the same parser, imports and folds": peer("bare_loop", files["tall.csv"])},
+    ),
     "levels": lambda files: against_one(
         "fit, 2M rows, 1,000 levels",
         files["levels.csv"],

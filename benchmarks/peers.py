@@ -213,8 +213,28 @@ def in_python(path, library):
     return {"answer": answer, "seconds": time.perf_counter() - started}
 
 
-def bare_parse(path):
-    """No fit: PyArrow parses each block on a pool of threads, and the result is thrown away."""
+def bare_loop(path):
+    """lrcli's imports, parser and five folds, with no rules for input and no report."""
+    import numpy as np
+    from threadpoolctl import threadpool_limits
+
+    import lrcli.cli.app
+    import lrcli.report.deliver  # noqa: F401
+
+    def fold_sums(table):
+        rows = np.asarray(table.combine_chunks().to_batches()[0].to_tensor(row_major=True))
+        folds = (np.column_stack([rows[at::5], np.ones(len(rows[at::5]))]) for at in range(5))
+        return np.array([np.dot(fold.T, fold) for fold in folds])
+
+    with threadpool_limits(1):
+        sums = bare_parse(path, fold_sums)
+    grams = [sums.sum(axis=0) - held_out for held_out in (0, *sums)]
+    whole, *_ = (np.linalg.solve(gram[1:, 1:], gram[1:, 0]) for gram in grams)
+    return whole[:2].tolist()
+
+
+def bare_parse(path, summed=len):
+    """No fit: PyArrow parses each block on a pool of threads, and only `summed` of it is kept."""
     import os
     from concurrent.futures import ThreadPoolExecutor
 
@@ -243,7 +263,7 @@ def bare_parse(path):
             while block := file.read(2 << 20) + file.readline():
                 tasks.append(
                     pool.submit(
-                        lambda b: len(csv.read_csv(pa.py_buffer(b), options, None, types)), block
+                        lambda b: summed(csv.read_csv(pa.py_buffer(b), options, None, types)), block
                     )
                 )
                 tasks[max(len(tasks) - 2 * os.cpu_count(), 0)].result()

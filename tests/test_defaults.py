@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from conftest import people, write
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import Lasso, Ridge
 
 import lrcli
 
@@ -91,7 +91,7 @@ def test_otherwise_the_reference_level_goes(cli):
     )
 
 
-@pytest.mark.parametrize("form", ["float32 csv", "float32 parquet", "%.6g"])
+@pytest.mark.parametrize("form", ["float32 csv", "float32 parquet", "%.6g", "%.7f"])
 def test_shares_that_sum_to_one_within_their_precision(cli, form):
     random = np.random.default_rng(1)
     data = pd.DataFrame(random.dirichlet([2, 2, 2], 200), columns=list("abc")).astype("float32")
@@ -108,6 +108,39 @@ def test_shares_that_sum_to_one_within_their_precision(cli, form):
     assert not any(row["note"].startswith("unlike") for row in cli.rows("predict", "m.json", path))
 
 
+@pytest.mark.parametrize("form, whole", [("%.6g", 1), ("%.8f", 1), ("%.12f", 1), ("%.4f", 100)])
+def test_rounded_shares_in_interactions_and_squares(cli, form, whole):
+    data = people(300)[["h", "y"]].round(2)
+    data[list("abc")] = whole * np.random.default_rng(2).dirichlet([3, 3, 3], 300)
+    write("exact.csv", data), data.to_csv("d.csv", index=False, float_format=form)
+    for flags in (["-f", "y ~ h*(a + b + c)"], ["-x", "a,b,c", "--degree", 2]):
+        rounded, exact = (cli.fit(path, *flags) for path in ("d.csv", "exact.csv"))
+        assert rounded["left_out"]["terms"] == exact["left_out"]["terms"] != []
+
+
+@pytest.mark.parametrize(
+    "rows, count, width", [(40, 60, 0.017), (40, 60, 0.2), (200, 100, 0.3), (200, 60, 1)]
+)
+def test_penalties_see_columns_that_least_squares_would_drop(cli, rows, count, width):
+    random = np.random.default_rng(rows)
+    x = random.random(rows)
+    bumps = np.exp(-(((x[:, None] - np.linspace(0, 1, count)) / width) ** 2) / 2)
+    data = (
+        pd.DataFrame(bumps).add_prefix("b").assign(y=np.sin(9 * x) + random.normal(size=rows) / 3)
+    )
+    for flag, oracle in (
+        ("--ridge", Ridge(rows * 0.01)),
+        ("--lasso", Lasso(0.01, tol=1e-12, max_iter=10**6)),
+    ):
+        cli.fit(write("d.csv", data), flag, 0.01, "--scale", "none", "-o", "m.json")
+        expected = oracle.fit(bumps, data.y).predict(bumps)
+        assert cli.predictions("m.json", "d.csv") == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_constant_is_no_leak(cli):
+    assert "leak" not in cli.fit(write("d.csv", people(50).assign(dose=1.1))).notes
+
+
 @pytest.mark.parametrize("split", ["random", "last", "first"])
 def test_held_out_clusters_stay_whole(cli, split):
     data = people(200).assign(firm=np.arange(200) // 20)
@@ -121,6 +154,9 @@ def test_held_out_clusters_stay_whole(cli, split):
 
 def test_what_clusters_with_dummies_cannot_give_is_null(cli):
     path = write("d.csv", panel())
+    assert "--test FILE" in cli.refusal(
+        "fit", path, "--cluster", "person", "--test-size", 0.3, "--split", "last"
+    )
     for flags in ([], ["--test-size", 0.3]):
         report = cli.fit(path, "-x", "a,person", "--cluster", "person", *flags)
         assert report["test"] is None and "whole clusters are held out" in report.notes
@@ -169,6 +205,8 @@ def test_an_extension_gets_its_format_or_a_refusal(cli):
         ["--ridge", 1, "--se", "hc3"],
         ["--ridge", 1, "--min-norm"],
         ["--test-size", 0.2, "--cv", 3],
+        ["--cv", 0, "--split", "last"],
+        ["--sheet", 2],
     ],
 )
 def test_an_option_that_would_be_ignored_is_refused(cli, flags):
@@ -202,6 +240,9 @@ def test_python_ignores_no_option(cli):
     assert pd.read_csv("p.csv").prediction.to_numpy() == pytest.approx(frame.prediction.to_numpy())
     with pytest.raises(lrcli.UsageError, match="format"):
         model.predict(data, format="json")
+    for options in ({"cv": False}, {"ridge": True}):
+        with pytest.raises(lrcli.UsageError, match="takes a value"):
+            lrcli.fit(data, **options)
 
 
 def test_candidates_with_centres_of_their_own_equal_each_alone(cli):

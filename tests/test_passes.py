@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 from conftest import PROGRAM, assert_same_fit, people, write
 
+from lrcli.data.budget import plan_for
 from lrcli.io.text.splitting import Splitter
 from lrcli.workflows import fit
 
@@ -121,3 +122,11 @@ def test_a_few_sorted_clusters_still_fill_every_fold(cli, blocks_of):
     blocks_of(3000, head=1000)
     assert_same_fit(cli.fit(path, "--cluster", "firm"), expected)
     assert expected["test"]["method"].startswith("5-fold")
+
+
+def test_blocks_shrink_and_then_threads_go_to_fit_the_budget(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    narrow, wide = plan_for(20, None), plan_for(500, None)
+    assert narrow.threads == 8 > wide.threads >= 2
+    assert plan_for(20, 2).block_bytes > narrow.block_bytes
+    assert plan_for(500, 12).threads == 12

@@ -78,3 +78,18 @@ def test_columns_past_one_for_each_row_are_dropped_and_the_fit_is_exact():
     fit = LeastSquares(gram_of(columns), np.zeros(9), 5)
     assert fit.kept.tolist() == [True] * 5 + [False] * 4 and fit.rss == 0
     np.testing.assert_allclose(columns[:, :9] @ fit.null_vectors, 0, atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    "rows, count, width", [(40, 60, 0.2), (200, 100, 0.3), (200, 60, 1), (200, 150, 0.03)]
+)
+def test_a_long_run_of_all_but_dependent_columns_still_gives_the_best_fit(rows, count, width):
+    random = np.random.default_rng(rows)
+    x = random.random(rows)
+    bumps = np.exp(-(((x[:, None] - np.linspace(0, 1, count)) / width) ** 2) / 2)
+    columns, y = np.column_stack([np.ones(rows), bumps]), np.sin(9 * x) + random.normal(size=rows)
+    with np.errstate(all="ignore"):
+        fit = LeastSquares(gram_of(np.column_stack([columns, y])), np.zeros(count + 1), rows)
+    truncated = columns @ np.linalg.lstsq(columns, y, rcond=1e-6)[0]
+    assert fit.rss <= 1.001 * ((truncated - y) ** 2).sum()
+    assert ((columns @ fit.coefficients.high - y) ** 2).sum() == pytest.approx(fit.rss, rel=0.01)

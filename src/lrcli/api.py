@@ -141,9 +141,7 @@ def _spec(spec_type: type[Spec], data: Data, options: dict[str, Any]) -> tuple[A
         raise UsageError(
             f"The data must be a pandas DataFrame or a path, not {type(data).__name__}."
         )
-    # False turns a switch off, over a config too. Of any other option it says nothing.
-    switches = {name for name, flag in spec_type.flags().items() if not flag.metavar}
-    given = {key: value for key, value in options.items() if value is not False or key in switches}
+    given = dict(options)
     config = given.pop("config", None)
     settings = read_config(os.fspath(config), spec_type) if config else None
     return frame, spec_type.build(given | {"data": data if frame is None else None}, settings)

@@ -6,7 +6,14 @@ import numpy as np
 
 from lrcli.core.arrays import Floats, Ints, Mask, power_of_two_above
 from lrcli.core.extended import Extended
-from lrcli.core.rank import Noise, orthonormalise, whiten
+from lrcli.core.rank import (
+    Noise,
+    has_broken_down,
+    orthonormalise,
+    spectral_root,
+    strongest_first,
+    whiten,
+)
 
 # A residual under these shares of the columns' working and raw sizes is rounding, not signal.
 # The second allows for files written to fifteen digits.
@@ -16,6 +23,7 @@ _INPUT_NOISE = 2e-15
 _PLAIN_INFLATION = 1e5
 _PLAIN_RSS_SHARE = 1e-6
 _FAIR_INFLATION = 1e7  # about nine digits, for figures that are only estimates
+_ROOT_TOLERANCE = 1e-9
 _CHEAP_SIZE = 400
 _REFINEMENTS = 6
 
@@ -47,8 +55,13 @@ class LeastSquares:
             if rounding is None
             else rounding * (norms[:-1] + offsets) * scale[:-1],
         )
-        self._turns = np.arange(len(offsets)) if order is None else np.argsort(order)
         self._whitener, self._null = orthonormalise(self._columns, noise, rows, order)
+        if gram.precise and has_broken_down(self._columns, self._whitener, self._null):
+            order, rank = strongest_first(self._columns.high)
+            self._whitener, self._null = orthonormalise(
+                self._columns, noise, min(rank, rows), order
+            )
+        self._turns = np.arange(len(offsets)) if order is None else np.argsort(order)
         self.kept: Mask = np.diagonal(self._whitener) != 0
         self._kept_in_order = np.flatnonzero(self.kept)[np.argsort(self._turns[self.kept])]
         self.rank = int(self.kept.sum())
@@ -89,13 +102,32 @@ class LeastSquares:
         factor = Extended(self.whitener.T / self._scale[:-1])
         return (factor @ self._gram[:-1, -1]).high / self._scale[-1]
 
-    @cached_property
+    @property
     def root(self) -> Floats:
-        """[R | Qᵀy], (rank, p + 1): a few rows that have the same fit as all of them."""
+        """[R | b], (k, p + 1): a few rows that have the same fit as all of them.
+
+        Only the first row holds the first column.
+        """
+        return self._root_and_floor[0]
+
+    @property
+    def floor(self) -> float:
+        """What the rows' squared residuals have beyond the root's."""
+        return self._root_and_floor[1]
+
+    @cached_property
+    def _root_and_floor(self) -> tuple[Floats, float]:
+        gram, turns = self._gram.high, np.append(self._turns, len(self._turns))
         factor = Extended(self.whitener.T / self._scale[:-1])
-        root = (factor @ self._gram[:-1]).high / self._scale
-        turns = np.append(self._turns, len(self._turns))
-        return root * (turns >= self._turns[self._kept_in_order, None])
+        root = (factor @ self._gram[:-1]).high * (turns >= self._turns[self._kept_in_order, None])
+        # A dropped column may have a little of its own. Least squares does without that, but a
+        # penalty must see it.
+        if not np.abs(root.T @ root - gram)[:-1].max(initial=0.0) < _ROOT_TOLERANCE:
+            root = spectral_root(gram)
+            return root / self._scale, max(
+                gram[-1, -1] - root[:, -1] @ root[:, -1], 0.0
+            ) / self._scale[-1] ** 2
+        return root / self._scale, self.rss
 
     @cached_property
     def null_vectors(self) -> Floats:

@@ -11,14 +11,15 @@ from lrcli.core.extended import Extended
 # cannot tell whether it depends on the earlier ones.
 _WEAK = 1e-9
 _MOST_TRIES = 4
+_SOUND_SIZE, _SOUND_SHARE = 1e6, 1e-8  # of a null vector, and of what it leaves, squared
+_LEAST_PIVOT = 1e-14  # a residual of a ten-millionth, as in R
 
 
 class Noise(NamedTuple):
     """For each column, the norm of an error that it may hold."""
 
     arithmetic: Floats
-    # Of plain inputs, written to few digits. A power of one is exact, so it has none.
-    rounding: Floats
+    rounding: Floats  # from inputs that were written to few digits
 
     def in_residuals(self, columns: Ints, combinations: Floats) -> Floats:
         sizes = np.abs(combinations)
@@ -36,8 +37,43 @@ def orthonormalise(
         return _Search(gram, noise, rows).finished()
     ordered = Noise(noise.arithmetic[order], noise.rounding[order])
     factor, null = _Search(gram[np.ix_(order, order)], ordered, rows).finished()
-    back, dropped = np.argsort(order), order[np.diagonal(factor) == 0]
+    back, dropped = np.argsort(order), order[np.diagonal(factor) == 0][: null.shape[1]]
     return factor[np.ix_(back, back)], null[np.ix_(back, np.argsort(dropped))]
+
+
+def has_broken_down(gram: Extended, factor: Floats, null: Floats) -> bool:
+    """A long run of columns that are each barely independent can outgrow any precision.
+
+    The factor then overflows, or later columns are dropped though much of them is left.
+    """
+    is_dropped = np.diagonal(factor) == 0
+    if (
+        not np.isfinite(factor).all()
+        or not np.isfinite(null).all()
+        or is_dropped.sum() != null.shape[1]
+    ):
+        return True
+    is_large = np.abs(null).max(axis=0, initial=0.0) > _SOUND_SIZE
+    if not is_large.any():
+        return False
+    vectors = Extended(null[:, is_large])
+    left = np.abs(((gram @ vectors) * vectors).T.sum().high)
+    return not (left < _SOUND_SHARE * np.diagonal(gram.high)[is_dropped][is_large]).all()
+
+
+def strongest_first(gram: Floats) -> tuple[Ints, int]:
+    """After the first, the columns by how much each adds; and how many add anything."""
+    left, sizes = np.diagonal(gram).copy(), np.where(np.diagonal(gram) > 0, np.diagonal(gram), 1.0)
+    root, order = np.zeros_like(gram), list[int]()
+    at = 0 if left[0] > 0 else int(left.argmax())
+    while left[at] > _LEAST_PIVOT * sizes[at]:
+        row = (gram[at] - root[: len(order), at] @ root[: len(order)]) / np.sqrt(left[at])
+        root[len(order)] = row
+        order.append(at)
+        left -= row**2
+        left[order] = 0
+        at = int((left / sizes).argmax())
+    return np.array([*order, *np.setdiff1d(np.arange(len(gram)), order)], int), len(order)
 
 
 class _Search:
@@ -111,6 +147,16 @@ class _Search:
             vectors = np.eye(self.size)[:, is_surplus]
             self.mixture[:, is_surplus] = _residuals(self.gram, factor, vectors)
         return factor, self.mixture[:, is_dropped]
+
+
+def spectral_root(gram: Floats) -> Floats:
+    """R with RᵀR = G to plain precision, but for the last column's own square."""
+    first = gram[:1] / np.sqrt(gram[0, 0] or 1.0)
+    rest = (gram - first.T @ first)[1:, 1:]
+    values, vectors = np.linalg.eigh(rest[:-1, :-1])
+    is_resolved = values > 1e-15 * len(gram) * np.abs(gram).max()
+    others = (vectors[:, is_resolved] / np.sqrt(values[is_resolved])).T @ rest[:-1]
+    return np.vstack([first, np.pad(others, ((0, 0), (1, 0)))])
 
 
 def _residuals(gram: Extended, factor: Floats, vectors: Floats) -> Floats:

@@ -221,7 +221,9 @@ def _read_share(scan: Scan, share: _Share, first_row: int) -> tuple[list[int], A
 
     def results() -> Iterator[Any]:
         nonlocal rows
-        for block in source.blocks(source.positions(scan.names), sources.BLOCK_BYTES, share.part):
+        for block in source.blocks(
+            source.positions(scan.names), sources.BLOCK_BYTES // 2, share.part
+        ):
             result = read(Piece(source, [share.file], [block]))
             yield scan.finish(result, first_row + rows) if scan.finish else result
             rows += len(result) if scan.finish else 0

@@ -98,7 +98,7 @@ class Dataset:
         if self._expects_more and not self._copy:
             self._copy = ParsedCopy()
         scan, findings = self._scan(step, replace(finish, copy=self._copy)), None
-        for outcome in self.runner.stream(self.table.pieces(scan.names), scan):
+        for outcome in self.runner.stream(self.runner.pieces(self.table, scan), scan):
             findings = merged([findings, outcome.findings])
             yield outcome.result
         self._end_pass(findings)
@@ -131,14 +131,17 @@ class Dataset:
         Results leave as they come, so when the reading changes, the pass goes on from where it was.
         """
         reading, variables = self._reading, self.rule.variables
-        findings, done = None, -1  # the place of the last record that has left
+        findings, size, done = None, 0, -1  # the place of the last record that has left
         reading.take_census(self.columns.open)
         while True:
             request = replace(reading.request(variables), every_record=True, **passing)
             delimiter = self.table.first.delimiter if self.columns.by_file is None else None
             finish = partial(_finish_records, function, reading.has_sought_totals, delimiter)
             scan = scan_of(step, request, reading.sifter, partial(parsed, ()), finish)
-            pieces = (piece for piece in self.table.pieces(scan.names) if piece.first_place > done)
+            size = size or self.runner.plan(scan).block_bytes  # so that a pass resumes at a border
+            pieces = (
+                piece for piece in self.table.pieces(scan.names, size) if piece.first_place > done
+            )
             try:
                 for place, outcome in self.runner.stream(pieces, scan):
                     findings, done = merged([findings, outcome.findings]), max(place, done)

@@ -13,7 +13,7 @@ from lrcli.core.matrix import Key
 from lrcli.core.problem import GramProblem, Problem
 from lrcli.core.row_problem import RowProblem
 from lrcli.data.rows import Rows
-from lrcli.design.aliasing import column_order
+from lrcli.design.aliasing import column_order, column_rounding
 from lrcli.design.arithmetic import LARGEST, evaluate
 from lrcli.design.design import Design
 from lrcli.errors import DataError
@@ -93,9 +93,7 @@ class SummedMoments(Moments):
 
     @cached_property
     def _rounding(self) -> Floats:
-        return np.array(
-            [self.rounding.get(c.term.plain_column or "", 0.0) for c in self.design.columns]
-        )
+        return column_rounding(self.design, self.rounding)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,14 +12,13 @@ from typing import Any, NamedTuple, Protocol, Self, TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from lrcli.data.budget import Plan, default_threads, plan_for
 from lrcli.data.parsed_copy import ParsedCopy
 from lrcli.design.frame import Frame
 from lrcli.io.source import Source
 from lrcli.io.table import Piece, Table
 
-# Each thread holds a few blocks, so this bounds memory on machines with many cores.
-_MOST_THREADS = 6
-_KEPT_BYTES = 12 << 20
+_KEPT_BYTES = 20 << 20
 
 Progress = Callable[[str, int, float | None], None]  # the step, rows done, and share done
 
@@ -73,8 +71,7 @@ def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int | None
 ) -> Iterator[Result]:
     """Results in order, with only a few items in flight."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    threads = threads or min(cores or 1, _MOST_THREADS)
+    threads = threads or default_threads()
     pending: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(threads)
     # Overflow and NaN are found in the results and named, so NumPy need not warn of them.
@@ -109,6 +106,12 @@ class Runner:
     def __init__(self, threads: int | None, progress: Progress = no_progress) -> None:
         self.threads, self.progress = threads, progress
 
+    def plan(self, scan: Scan) -> Plan:
+        return plan_for(len(set(scan.names)), self.threads)
+
+    def pieces(self, table: Table, scan: Scan) -> Iterator[Piece]:
+        return table.pieces(scan.names, self.plan(scan).block_bytes)
+
     def stream(self, pieces: Iterable[Piece], scan: Scan) -> Iterator[Any]:
         """The result for each piece, in order."""
 
@@ -133,14 +136,14 @@ class Runner:
             result = scan.finish(result, task.rows_before.result()) if scan.finish else result
             return task.rows_after.result(), task.piece.share, result
 
-        with closing(ordered_map(work, tasks(), self.threads)) as results:  # type: ignore[type-var]
+        with closing(ordered_map(work, tasks(), self.plan(scan).threads)) as results:  # type: ignore[type-var]
             for rows, share, result in results:
                 self.progress(scan.step, rows, share)
                 yield result
 
     def reduce(self, table: Table, scan: Scan) -> Any:
         """The results, merged in order; None if there were none."""
-        return merged(self.stream(table.pieces(scan.names), scan))
+        return merged(self.stream(self.pieces(table, scan), scan))
 
     def replay(
         self, copy: ParsedCopy, function: Callable[[Frame, int], Result], step: str

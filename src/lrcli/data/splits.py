@@ -57,6 +57,15 @@ class Holdout:
         }
         order, rows = np.argsort(turns[split]), int(sizes.counts.sum())
         count = 1 + np.abs(sizes.counts[order].cumsum()[:-2] - share * rows).argmin()
+        is_at_end = (
+            sizes.last_rows[order[count:]].max() < rows - sizes.counts[order[:count]].sum() / 2
+        )
+        is_at_start = sizes.last_rows[order[:count]].max() < 2 * sizes.counts[order[:count]].sum()
+        if not {"random": True, "last": is_at_end, "first": is_at_start}[split]:
+            raise DataError(
+                f"The clusters run through the table, so its {split} rows cannot be held out with "
+                "each cluster whole. Give --split random, or save those rows as --test FILE."
+            )
         return Holdout(np.inf, rows, seed, split, None, cluster, np.sort(sizes.ids[order[:count]]))
 
     def ranks(self, frame: Frame, rows: Ints) -> Floats | Ints:

@@ -1,16 +1,20 @@
 """Where columns depend on each other: which to drop, and how exactly the inputs can tell."""
 
 import itertools
+from collections.abc import Mapping
 
 import numpy as np
 
 from lrcli.core.arrays import Floats, Ints, Mask
+from lrcli.design.coding import Term
 from lrcli.design.design import Design
 from lrcli.design.frame import Frame
 from lrcli.design.levels import level_key
+from lrcli.formula.expression import column_of
 
 _MADE_UP = 1e-11  # of a column's squares, what may be left of it
 _SINGLE_PRECISION = 2.0**-24
+_FEWEST_DIGITS = 6  # with fewer, what rounding leaves is no weak column
 _GLANCE = 12  # values of each column
 
 
@@ -61,20 +65,37 @@ def _made_up(design: Design, gram: Floats, owners: Ints) -> Mask:
 
 
 def input_rounding(sample: Frame) -> dict[str, float]:
-    """The relative precision of each column that single precision, or six digits, has cut short."""
+    """The relative precision of each column whose fractions run on until they are cut short."""
     rounding = {}
     for name, at in sample.positions.items():
         values = sample.values[at, :: max(len(sample) // _GLANCE, 1)][:_GLANCE]
         fractions = values[np.abs(values - np.rint(values)) > 0]
-        if len(fractions) < 4 or np.abs(fractions).max() > 1e6:
+        if len(fractions) < 4:
             continue
-        singles = fractions.astype(np.float32)
+        singles, largest = fractions.astype(np.float32), np.abs(fractions).max()
+        digits = max(
+            len(f"{value:.14e}".partition("e")[0].strip("-0")) - 1 for value in fractions.tolist()
+        )
+        error = 10.0 ** (np.floor(np.log10(largest)) + 1 - digits) / 2
         is_stored_single = (singles == fractions).all() and (fractions * 2**12 % 1).any()
-        digits = max(len(f"{value:.14e}"[:-4].strip("-0")) - 1 for value in fractions.tolist())
         if is_stored_single or (
             digits in (8, 9) and (singles.astype(str).astype(float) == fractions).all()
         ):
-            rounding[name] = _SINGLE_PRECISION
-        elif digits in (6, 7) and np.abs(fractions).max() <= 1:
-            rounding[name] = 10.0 ** (1 - digits) / 2
+            error = _SINGLE_PRECISION * largest
+        if digits >= _FEWEST_DIGITS and error > 1e-15 * largest and np.ptp(fractions) > 1e4 * error:
+            rounding[name] = float(error / np.abs(fractions).mean())
     return rounding
+
+
+def column_rounding(design: Design, inputs: Mapping[str, float]) -> Floats:
+    """That of the model's columns, up to the second degree.
+
+    Higher powers, and those of a lone input, are all but dependent however exact the input is.
+    """
+
+    def of(term: Term) -> float:
+        own = [f.power * inputs.get(column_of(f.expression) or "", 0.0) for f in term.powers]
+        is_low = not term.bases and sum(factor.power for factor in term.powers) <= 2
+        return sum(own) * (1 if term.plain_column else 4) if is_low and len(inputs) > 1 else 0.0
+
+    return np.array([of(column.term) for column in design.columns])

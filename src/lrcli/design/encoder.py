@@ -138,11 +138,12 @@ class Encoder:
         end = 1 + len(self._plain_names)
         plain, centres = dense.high[1:end], self._plain_centres[:, None]
         rows = np.array([frame.positions[name] for name in self._plain_names], dtype=int)
-        frame.values.take(rows, axis=0, out=plain, mode="clip")  # other modes copy first
+        is_run = len(rows) > 0 and (np.diff(rows) == 1).all()  # as is usual, and it needs no copy
+        values = frame.values[slice(rows[0], rows[-1] + 1) if is_run else rows]
         if self.precise:
-            dense[1:end] = self._less(plain, centres)
+            dense[1:end] = self._less(values, centres)
         else:
-            plain -= centres
+            np.subtract(values, centres, out=plain)
         for piece in pieces:
             dense[end : end + len(piece.high)] = piece
             end += len(piece.high)

@@ -38,7 +38,7 @@ def landscape_of(estimator: Estimator, problem: Problem) -> Landscape:
     scaling, optimum = goal.scale.of(problem), goal.estimate(problem)
     columns = np.flatnonzero(optimum.active)
     root, target = problem.scaled_root(scaling)
-    surface = Surface(root[:, columns], target, problem.least_squares.rss / problem.weight / 2)
+    surface = Surface(root[:, columns], target, problem.least_squares.floor / problem.weight / 2)
     surface = surface.with_ridge(goal.penalty.ridge * (columns >= problem.intercept))
     return Landscape(
         tuple(columns.tolist()),

@@ -17,7 +17,7 @@ from lrcli.io.arrow import Array
 from lrcli.io.cells.profile import Kind
 from lrcli.io.files import File
 
-BLOCK_BYTES = 2 << 20
+BLOCK_BYTES = 4 << 20  # at most
 
 
 @dataclass(frozen=True)

@@ -130,11 +130,18 @@ class Table:
     def origins(self) -> tuple[tuple[str, str], ...]:
         return tuple((file.name, file.line_word) for file in self.files)
 
-    def pieces(self, names: Sequence[str] | None) -> Iterator[Piece]:
+    def pieces(self, names: Sequence[str], size: int) -> Iterator[Piece]:
         """All of the rows, with at least these columns."""
         if self.is_all_head and self.joins_files:
             return iter(self.head)
-        return self._pieces(names, sources.BLOCK_BYTES)
+        return self._pieces(names, size)
+
+    @property
+    def estimated_rows(self) -> float | None:
+        """From the head's share of the bytes. None for a pipe."""
+        lines = sum(block.lines for piece in self.head for block in piece.blocks)
+        share = 1.0 if self.is_all_head else self.head[-1].share
+        return lines / share if share else None
 
     def check_unchanged(self) -> None:
         for file in self.files:

@@ -62,6 +62,9 @@ class Spec(BaseModel):
     def build(cls, given: Mapping[str, Any], config: Mapping[str, Any] | None = None) -> Self:
         """Lay the options given over a config's, and validate them once."""
         options = {cls.field_named(key): value for key, value in given.items() if value is not None}
+        for name, value in options.items():
+            if isinstance(value, bool) and cls.flags()[name].metavar:
+                raise UsageError(f"{long_name(name)} cannot be {value}: it takes a value.")
         overruled = {
             b
             for pair in cls.rivals

@@ -117,6 +117,11 @@ class FitSpec(Seeded, Modelling):
                 and (self.test or self.test_size)
                 and not self.chooses_model
             ),
+            "--split orders the folds or --test-size, and this fit has neither. Leave it out.": (
+                self.split != "random"
+                and not self.test_size
+                and (self.cv in (0, "loo") or (self.test and not self.chooses_model))
+            ),
             "--batch-size takes rows in order on one machine. Leave out --scheduler.": (
                 self.batch_size and self.scheduler
             ),
@@ -172,6 +177,7 @@ class SimulateSpec(Sampling, Running):
     output: v.Path = flag("-", "Output", "FILE", "Where to write.", short="-o", is_path=True)
 
     def check(self) -> None:
+        super().check()
         format_for(self.output, None, ("csv",))
         if self.truth is None:
             raise UsageError("Give the true function, as in --truth '4 + 6*x'.")
@@ -191,7 +197,8 @@ class BiasvarSpec(Sampling, Modelling):
     plot: v.Path | None = flag(None, "Output", "FILE", "Draw fits and trade-off.", is_path=True)
 
     def check(self) -> None:
-        super().check()
+        Sampling.check(self)
+        Modelling.check(self)
         if (self.truth is None) == (not self.data):
             raise UsageError("Give either --truth EXPR to simulate, or a DATA file to resample.")
         if self.data and (unused := self.given("noise", "range", "sampling", "endpoint")):

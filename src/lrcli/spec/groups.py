@@ -8,7 +8,9 @@ from lrcli.spec.base import Spec, flag
 
 
 class Running(Spec):
-    threads: v.Threads | None = flag(None, "Scale", "N", "Threads. Default: the cores, up to 6.")
+    threads: v.Threads | None = flag(
+        None, "Scale", "N", "Threads. Default: up to 8, by cores and memory."
+    )
     quiet: bool = flag(False, "Output", "", "Hide notes and progress; warnings stay.", short="-q")
 
 
@@ -120,6 +122,12 @@ class Modelling(Reading):
         return self.basis or ("poly" if self.degree else None)
 
     def check(self) -> None:
+        if (
+            self.sheet
+            and self.data
+            and not any("xls" in path.lower() or "*" in path for path in self.data)
+        ):
+            raise UsageError("--sheet goes with a workbook. Leave it out.")
         shaping = self.given("centers", "width", "frequency", "harmonics", "period")
         if shaping and not self.basis:
             raise UsageError(f"{shaping[0]} needs --basis, such as gaussian, sinc or fourier.")
@@ -134,3 +142,7 @@ class Sampling(Seeded):
     sampling: Literal["random", "grid"] = flag("random", "Truth", "HOW", "random or grid.")
     endpoint: bool = flag(False, "Truth", "", "Include the upper end in a grid.")
     seed: v.Seed = flag(0, "Truth", "N", "Seed of the inputs and the noise.")
+
+    def check(self) -> None:
+        if self.endpoint and self.sampling != "grid":
+            raise UsageError("--endpoint goes with --sampling grid.")

@@ -69,6 +69,7 @@ class _Guess:
 
     def __init__(self, lines: list[str], start: int, dialect: Dialect, reading: Reading) -> None:
         self.dialect, self.reading, self.start = dialect, reading, start
+        self._gaps = {*MISSING_MARKS, *reading.na}
         filled = (record for record in records(lines, dialect, start) if not record.is_blank)
         self.rows: list[Record] = []
         plain = 0
@@ -118,7 +119,7 @@ class _Guess:
     def body(self) -> list[list[str]]:
         """Rows low enough in the head to be data."""
         full = [row.cells for row in self.rows if len(row.cells) == self.fields]
-        return full[len(full) // 2 :][:15]
+        return full[len(full) // 2 :][: 15 if self.fields < 200 else 4]
 
     @cached_property
     def shapes(self) -> dict[int, str]:
@@ -132,7 +133,7 @@ class _Guess:
         return shapes
 
     def _is_gap(self, cell: str) -> bool:
-        return cell.strip() in MISSING_MARKS or cell.strip() in self.reading.na
+        return cell.strip() in self._gaps
 
     def _values_and_words(self, row: Record) -> tuple[int, int]:
         """How many of the row's cells, in the columns of numbers, are each."""
@@ -293,6 +294,8 @@ class _Guess:
 
 def _shape(cell: str) -> str | None:
     """What is left of a number or date without its digits and marks; None for other text."""
+    if cell.isascii() and cell.lstrip("-").replace(".", "", 1).isdigit():
+        return ""
     text = unicodedata.normalize("NFKC", cell).strip()
     return _NUMBER_PARTS.sub("", text) if _STARTS_LIKE_A_NUMBER.match(text) else None
 

@@ -20,7 +20,6 @@ from lrcli.spec.groups import Reading
 _TOP_BYTES = 1 << 16
 _TOP_LINES = 300
 _LARGEST_TOP = 1 << 20
-_WIDE_ROW_BYTES = 3000  # such rows get larger blocks, since much of the work is once per column
 _CONTROLS = re.compile(rb"[\x00-\x08\x0e-\x19]")
 
 
@@ -42,7 +41,6 @@ class TextSource(Source):
         if quote is not None and layout.has_header and len(self._above) == len(whole):
             raise blocks.unclosed_quote(self.name, 1 + blocks.count_line_ends(above[:quote]))
         self._first_row = self._outline(top[len(self._above) :])
-        self._is_wide = len(whole) > _WIDE_ROW_BYTES * len(lines)
         self._missing_marks = [mark for mark in MISSING_MARKS if mark.encode() in top]
 
     def _read_top(self) -> tuple[bytes, bool]:
@@ -60,7 +58,6 @@ class TextSource(Source):
 
     def blocks(self, positions: list[int], size: int, part: Part | None = None) -> Iterator[Block]:
         first_line = self.layout.lines_before + (part.lines_before if part else 0) + 1
-        size *= 2 if self._is_wide else 1
         with self.stream.open(part.start if part else len(self._above)) as (stream, share_read):
             share = limited(stream, part.end - part.start) if part else stream
             for block in blocks.cut_blocks(share, size, first_line, self.layout.dialect, self.name):

@@ -13,7 +13,7 @@ from lrcli.io.arrow import Array
 from lrcli.io.cells.profile import Kind
 from lrcli.io.source import Block, Cells, Part, Source, Split, Want
 
-_CELL_BYTES = 4  # a typed cell is about as much work as this much text
+_CELL_BYTES = 8  # a typed cell is about as much work as this much text
 
 
 class TypedSource(Source):

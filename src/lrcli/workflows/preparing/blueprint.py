@@ -104,6 +104,12 @@ class Drafter:
         variables.sort(key=lambda variable: self.columns.position(variable.name))
         if spec.missing == "impute":
             variables = [replace(v, imputed=v.name not in taken) for v in variables]
+        if unused := sorted(
+            {*self.categorical, *self.ordinal} - {v.name for v in variables} - {cluster}
+        ):
+            self.notes.warn(
+                f"The model does not use these, so their types do nothing: {listed(unused, 8)}."
+            )
         left_out = self._note_left_out({*number_columns(products), *categories})
         rule = RowRule(
             tuple(variables), weights, cluster, frozenset(taken), spec.missing == "error"
@@ -168,7 +174,7 @@ class Drafter:
             return in_weights
         raise DataError(
             f"The weights use {listed(in_weights)}, which may or may not be a feature too. Name "
-            f"the features with -x, or give --exclude {flag_value(*in_weights)}."
+            f"the features, with -x or in the formula, or give --exclude {flag_value(*in_weights)}."
         )
 
     def _check_periods(self, products: list[Product]) -> None:

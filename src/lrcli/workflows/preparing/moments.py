@@ -28,7 +28,8 @@ def gather_moments(
     needs_rows = not (spec.penalised or spec.min_norm)
     # Counting the rows costs far less than the cross-products of thousands of columns.
     columns = min(draft.size_on(sample) for draft in drafts)
-    is_wide = columns > max(len(sample), _MANY_COLUMNS) and (rows := dataset.count()) < columns
+    may_be_wide = columns > max(len(sample), _MANY_COLUMNS, (dataset.table.estimated_rows or 0) / 4)
+    is_wide = may_be_wide and (rows := dataset.count()) < columns
     if is_wide and needs_rows:
         raise too_few_rows(columns, rows)
     if in_row_space := is_wide and spec.is_always_penalised and not spec.descends:

@@ -117,7 +117,7 @@ def note_leaks(design: Design, sample: Frame, notes: Notes) -> None:
                 centred = values - values.mean(axis=1, keepdims=True)
                 correlations = centred @ (form - form.mean()) / (len(form) * form.std())
                 leaks |= np.abs(correlations) > (1 - 1e-7) * np.where(
-                    centred.any(1), centred.std(1), 1
+                    np.ptp(values, axis=1) > 0, centred.std(1), 1
                 )
     if leaks.any():
         names = listed(name for name, leak in zip(features, leaks) if leak)
