@@ -182,7 +182,11 @@ def simulate(files: Files) -> Job:
 def biasvar(files: Files) -> Job:
     datasets = int(10_000 * files.scale)
     flags = f"--truth sin(2*pi*x) --noise 0.3 --degree 1..10 --datasets {datasets} --format json"
-    ours = Command([LRCLI, "biasvar", *flags.split()], picked("models", "variance", slice(4)))
+
+    def variances(report: str) -> list[float]:
+        return [drawn["variance"] for drawn in picked("models", "simulated", slice(4))(report)]
+
+    ours = Command([LRCLI, "biasvar", *flags.split()], variances)
     return Job(
         "biasvar, 10,000 sets, 10 degrees",
         0.05,

@@ -222,9 +222,11 @@ def bare_loop(path):
     import lrcli.report.deliver  # noqa: F401
 
     def fold_sums(table):
-        rows = np.asarray(table.combine_chunks().to_batches()[0].to_tensor(row_major=True))
-        folds = (np.column_stack([rows[at::5], np.ones(len(rows[at::5]))]) for at in range(5))
-        return np.array([np.dot(fold.T, fold) for fold in folds])
+        batch = table.combine_chunks().to_batches()[0]
+        columns = np.asarray(batch.to_tensor(row_major=False)).T
+        runs = np.array_split(columns, 5, axis=1)
+        folds = (np.vstack([run, np.ones(run.shape[1])]) for run in runs)
+        return np.array([np.dot(fold, fold.T) for fold in folds])
 
     with threadpool_limits(1):
         sums = bare_parse(path, fold_sums)

@@ -106,7 +106,8 @@ def test_splines_are_natural_with_knots_at_quantiles():
 
 def test_a_wave_sampled_at_its_zeros_is_dropped():
     data = people(48).assign(month=np.arange(24_000, 24_048))
-    model = lrcli.fit(data, "y ~ fourier(month, harmonics=6, period=12)")
+    with pytest.warns(UserWarning, match="Dropped as constant"):
+        model = lrcli.fit(data, "y ~ fourier(month, harmonics=6, period=12)")
     assert_spans(model, data, pd.get_dummies(data.month % 12))
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from lrcli.core.arrays import Floats, Ints, power_of_two_above
 
 _BAND_ROWS = 128  # sliced at a time, to stay in the cache
+_LARGE_RESULT = 32  # rows, from which @ lets go of the GIL
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,6 +106,8 @@ class Extended:
                 rest += second
                 last = small + small.T + np.dot(rest, rest.T)
                 result[at] = _added(np.dot(first, first.T), middle, middle.T, last)
+            elif len(run.high) >= _LARGE_RESULT:
+                np.matmul(run.high, run.high.T, out=result.high[at])  # which needs no copy
             else:
                 values = np.ascontiguousarray(run.high)
                 np.dot(values, values.T, out=result.high[at])

@@ -166,6 +166,8 @@ class Columns:
 
     def learn(self, evidence: Mapping[str, Evidence]) -> bool:
         """Take these columns' evidence from the whole table. True if the reading changes."""
+        if not evidence:
+            return False
         before = self._decisions()
         for name, found in evidence.items():
             self._evidence[name] = found

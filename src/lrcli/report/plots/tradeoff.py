@@ -56,9 +56,9 @@ def draw_biasvar(result: BiasvarResult) -> Canvas:
             axes.set_ylim(tame_limits(anchors, everything, reach=0.4))
             frame_x(axes, curves.x)
             label_axes(axes, result.along or "", result.target, f"{models[at].label}: {title}")
+    canvas.footnote(f"{result.subject}.")
     if compares:
         _draw_tradeoff(canvas, canvas.add_axes((rows - 1, slice(None))), result)
-    canvas.footnote(f"{result.subject}.")
     if not result.along:
         canvas.footnote("Fits are drawn only for a model of one numeric input.")
     elif len(shown) < len(models):
@@ -75,18 +75,22 @@ def _draw_tradeoff(canvas: Canvas, axes: Axes, result: BiasvarResult) -> None:
         "bias²" if bias == "bias2" else "bias² + noise": (bias, COLOURS[3], "s"),
         "variance": ("variance", COLOURS[2], "^"),
     }
+    losses = [model.expected_loss for model in models]
+    is_log = max(losses) > 8 * min(losses) > 0
+    parts = [getattr(model, name) for model in models for name in (bias, "variance")]
+    floor = max(min(filter(None, parts), default=0) / 10, min(losses) / 1e4) if is_log else 0.0
     for label, (name, colour, marker) in series.items():
-        canvas.line(
-            axes, x, [getattr(model, name) for model in models], label, color=colour, marker=marker
-        )
+        values = [max(getattr(model, name), floor) for model in models]
+        canvas.line(axes, x, values, label, color=colour, marker=marker)
+    if min(parts) < floor:
+        canvas.footnote(f"Values under {floor:.1g}, zeros included, are drawn there.")
     if models[0].noise:
         canvas.key("noise", axes.axhline(models[0].noise, color="#777777", linestyle=":"))
-    best, losses = result.best, [model.expected_loss for model in models]
+    best = result.best
     ring = {"marker": "o", "ms": 15, "mfc": "none", "mew": 2, "ls": "", "color": COLOURS[4]}
     canvas.line(axes, [models.index(best)], [best.expected_loss], "best", **ring)
-    if max(losses) > 8 * min(losses) > 0:
-        lowest = min(getattr(model, name) for model in models for name in (bias, "variance"))
-        log_y(axes, max(lowest, min(losses) / 1e4) / 2, max(losses) * 3)
+    if is_log:
+        log_y(axes, floor / 2, max(losses) * 3)
     else:
         axes.set_ylim(-0.04 * max(losses), 1.15 * max(losses) or 1)
     label_axes(axes, "", "mean squared error", "The trade-off")
