@@ -141,6 +141,6 @@ def assert_same_fit(report, expected, digits=9):
     assert list(report.by_term()) == list(expected.by_term())
     for key in ("estimate", "std_error"):
         np.testing.assert_allclose(report.column(key), expected.column(key), rtol=10.0**-digits)
-    assert (report["test"] or {}).get("rmse") == pytest.approx(
-        (expected["test"] or {}).get("rmse"), rel=10.0**-digits
-    )
+    assert bool(report["test"]) == bool(expected["test"])
+    if expected["test"]:
+        assert report["test"]["rmse"] == pytest.approx(expected["test"]["rmse"], rel=10.0**-digits)

@@ -130,3 +130,16 @@ def test_blocks_shrink_and_then_threads_go_to_fit_the_budget(monkeypatch):
     assert narrow.threads == 8 > wide.threads >= 2
     assert plan_for(20, 2).block_bytes > narrow.block_bytes
     assert plan_for(500, 12).threads == 12
+
+
+def test_clusters_of_text_are_those_of_their_numbers(cli):
+    data, flags = (
+        people(3000).assign(firm=np.arange(3000) * 7 % 1500),
+        ["-x", "a", "--cluster", "firm", "--cv", 0],
+    )
+    expected = cli.fit(write("n.csv", data), *flags)
+    named = data.assign(firm=[f"F{n}" + " " * (at % 7 == 0) for at, n in enumerate(data.firm)])
+    totals = named.sum(numeric_only=True).to_frame().T.assign(firm="All firms")
+    assert_same_fit(cli.fit(write("t.csv", pd.concat([named, totals])), *flags), expected)
+    named.loc[:4, "firm"] = ["", "NA", "?", "F-1", "F-1"]
+    assert cli.fit(write("t.csv", named), *flags, "--na", "F-1")["rows"]["dropped"] == 5

@@ -65,8 +65,8 @@ class ClusterMeat:
     @staticmethod
     def of(scores: Floats, clusters: Ints) -> "ClusterMeat":
         distinct, codes = np.unique(clusters, return_inverse=True)
-        sums = np.array([np.bincount(codes, row) for row in scores])
-        return ClusterMeat(distinct, np.arange(len(distinct)), np.ascontiguousarray(sums.T))
+        sums = np.column_stack([np.bincount(codes, row) for row in scores])
+        return ClusterMeat(distinct, np.arange(len(distinct)), sums)
 
     def merge(self, other: "ClusterMeat") -> "ClusterMeat":
         at, count = np.searchsorted(self.clusters, other.clusters), len(self.clusters)

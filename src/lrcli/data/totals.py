@@ -18,6 +18,7 @@ from lrcli.core.arrays import Floats, Ints, Mask
 from lrcli.design.frame import LINE_BITS, Frame, joined
 from lrcli.io import arrow
 from lrcli.io.arrow import Array
+from lrcli.io.cells.forms import shapes_of
 from lrcli.io.source import Cells
 
 PLAIN, BLANK, STATISTIC, TOTAL = range(4)  # what a cell of labels says of its row
@@ -71,7 +72,14 @@ def _marks_in(column: Array, spared: frozenset[str]) -> Ints | None:
     labels = arrow.as_text(column.dictionary if is_coded else column)
     telling = np.ones(len(labels), bool)
     if len(labels) > _FEW_LABELS:
-        telling = arrow.matching(labels, _MAY_MARK)
+        shapes = shapes_of(labels).dictionary_encode()
+        are_few = len(shapes.dictionary) <= _FEW_LABELS  # as those of identifiers are
+        may_mark = (
+            np.array(list(map(_mark_of, shapes.dictionary.to_pylist())), bool)
+            if are_few
+            else arrow.matching(shapes.dictionary, _MAY_MARK)
+        )
+        telling = may_mark[arrow.to_codes(shapes)]
     marks = np.zeros(len(labels), np.uint8)
     found = arrow.where(labels, telling).to_pylist()
     marks[telling] = [PLAIN if label.strip() in spared else _mark_of(label) for label in found]

@@ -47,7 +47,7 @@ ZERO = Form("number", digits=1, unit="0")  # at home among numbers of any unit
 
 def forms_of(cells: Array) -> tuple[list[Form], Ints]:
     """The forms among tidied cells, and which of them each cell has."""
-    shapes = _shapes(cells).dictionary_encode()
+    shapes = shapes_of(cells).dictionary_encode()
     distinct = shapes.dictionary
     telling = np.ones(len(distinct), bool)
     if len(distinct) > _FEW_SHAPES:  # names and the like, which are best set aside in bulk
@@ -64,7 +64,7 @@ def forms_of(cells: Array) -> tuple[list[Form], Ints]:
     return list(positions), codes[arrow.to_codes(shapes)]
 
 
-def _shapes(cells: Array) -> Array:
+def shapes_of(cells: Array) -> Array:
     """Each digit as 9, but for a leading zero and the 2 of m2. Numbers have few shapes."""
     codes, offsets = np.frombuffer(arrow.text_bytes(cells), np.uint8), arrow.text_offsets(cells)
     is_digit = np.append(codes - np.uint8(ord("0")) < 10, False)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from lrcli.core.arrays import Floats, Ints, Mask, mixed
+from lrcli.core.arrays import Floats, Ints, mixed
 from lrcli.design.frame import Identities
 from lrcli.design.levels import level_key, tidy_level
 from lrcli.io import arrow
@@ -12,8 +12,11 @@ from lrcli.io.arrow import Array
 from lrcli.io.cells.numbers import MISSING_MARKS
 
 _MULTIPLIERS = mixed(np.arange(1024), 0) | np.uint64(1)  # one for each place in a cell
-# Bytes that never make a cell one level with another: printable ASCII, but for these
-_IS_INERT = np.array([33 <= code < 127 and chr(code) not in ".,#" for code in range(256)])
+# Summed over a cell, these count its digits and, far above them, its bytes of other spellings.
+_VARIABLE = 1 << 32
+_BYTE_WORTHS = np.full(256, _VARIABLE, np.uint64)
+_BYTE_WORTHS[[code for code in range(33, 127) if chr(code) not in ".,#"]] = 0
+_BYTE_WORTHS[ord("0") : ord("9") + 1] = 1
 
 
 def of_numbers(values: Floats) -> Identities:
@@ -23,8 +26,8 @@ def of_numbers(values: Floats) -> Identities:
 def of_text(strings: Array, gaps: Collection[str]) -> Identities:
     """Spellings of one level get one number. An identifier with a digit has only one."""
     codes, offsets = np.frombuffer(arrow.text_bytes(strings), np.uint8), arrow.text_offsets(strings)
-    has_digit = _sums(codes - np.uint8(ord("0")) < 10, offsets) > 0
-    is_own_key = has_digit & (_sums(~_IS_INERT[codes], offsets) == 0)
+    worths = _sums(_BYTE_WORTHS.take(codes), offsets)
+    is_own_key = (worths > 0) & (worths < _VARIABLE)
     numbers, spellings = _hashes(strings), frozenset[str]()
     if numbered_gaps := [gap for gap in gaps if gap not in MISSING_MARKS]:
         numbers[np.isin(numbers, _hashes(arrow.from_strings(numbered_gaps)))] = 0
@@ -37,7 +40,7 @@ def of_text(strings: Array, gaps: Collection[str]) -> Identities:
     return Identities(numbers, spellings.difference(gaps))
 
 
-def _sums(values: Ints | Mask, offsets: Ints) -> Ints:
+def _sums(values: Ints, offsets: Ints) -> Ints:
     """Over each cell's bytes."""
     running = np.zeros(len(values) + 1, np.uint64)
     np.cumsum(values, out=running[1:])
