@@ -5,7 +5,7 @@ import re
 import subprocess
 import sys
 
-from lrcli.cli.app import COMMANDS
+from lrcli.cli.options import COMMANDS
 
 INTRODUCTION = """# Command reference
 

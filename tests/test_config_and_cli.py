@@ -1,3 +1,4 @@
+import random
 import subprocess
 import sys
 from pathlib import Path
@@ -7,8 +8,10 @@ from conftest import HOUSING, PROGRAM, ROOT, people, write
 
 import lrcli
 from lrcli.cli import fit as fit_command
-from lrcli.cli.app import COMMANDS
+from lrcli.cli.options import COMMANDS, Command
+from lrcli.cli.typer_app import build_app
 from lrcli.io.config import read_config
+from lrcli.spec.base import long_name
 from lrcli.spec.commands import FitSpec
 
 YAML = """
@@ -140,3 +143,31 @@ def test_a_run_loads_only_what_it_needs(cli):
     loaded = modules_loaded_by("fit", write("p.csv", data), "-o", "m.json")
     assert "numpy" in loaded and not heavy & loaded
     assert not heavy & modules_loaded_by("predict", "m.json", "p.csv", "--interval", "prediction")
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_plain_command_lines_read_as_typer_reads_them(name, monkeypatch):
+    seen = []
+    monkeypatch.setattr(Command, "run", lambda self, uses: seen.append(uses))
+    command, typed, chance = Command(name), build_app([name]), random.Random(name)
+    flags = [(field, flag) for field, flag in command.flags.items() if not flag.positional]
+    takes_arguments = len(flags) < len(command.flags)
+    for _ in range(12):
+        parts = [[chance.choice(["a.csv", "-", "b c"])] for _ in range(3 * takes_arguments)]
+        for field, flag in chance.choices(flags, k=6):
+            value = chance.choice(["1", "-1,1", "--help", "", "a=b", "-"])
+            parts.append([flag.short or long_name(field), *[value] * bool(flag.metavar)])
+        words = [word for part in chance.sample(parts, len(parts)) for word in part]
+        typed([name, *words], standalone_mode=False)
+        assert command.plain_uses(words) == seen.pop()
+
+
+@pytest.mark.parametrize("words", [["--help"], ["--seed=1"], ["-yprice"], ["--seed"], ["--", "a"]])
+def test_other_command_lines_are_left_to_typer(words):
+    assert Command("fit").plain_uses(["d.csv", *words]) is None
+
+
+def test_options_that_turn_out_idle_are_named(cli):
+    assert "--level does nothing" in cli.fit(HOUSING, "--ridge", 1, "--level", 0.9).notes
+    assert "--seed does nothing" in cli.fit(HOUSING, "--cv", 0, "--seed", 1).notes
+    assert "does nothing" not in cli.fit(HOUSING, "--level", 0.9, "--seed", 1).notes

@@ -162,7 +162,7 @@ def test_random_formulas_fit_as_statsmodels_does(cli, seed):
 
 
 def random_config(chance, spec_type):
-    names = sorted(spec_type.model_fields.keys() - NOT_FUZZED)
+    names = sorted(spec_type.flags().keys() - NOT_FUZZED)
     known = [name for name in names if name in SENSIBLE]
     config = {
         name: chance.choice(SENSIBLE[name])

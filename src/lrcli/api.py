@@ -76,7 +76,7 @@ class Regression:
             self._write_predictions(frame, spec)
         kept = list(spec.keep or ()) if frame is not None and spec.keep != ("none",) else []
         if frame is not None or spec.keep is None:
-            spec = spec.model_copy(update={"keep": ("none",)})
+            spec = spec.replaced(keep=("none",))
         predictor = Predictor(self._model, spec, frame)
         names = predictor.input_names + predictor.output_names
         blocks = list(predictor.blocks(_columns))

@@ -1,63 +1,27 @@
-"""The `lrcli` program: its commands, and how it ends."""
+"""The `lrcli` program: which command runs, and how it ends."""
 
 from collections.abc import Sequence
-from importlib import import_module
-from typing import Annotated
 
-import typer
-
-from lrcli import __version__
-from lrcli.cli.options import command_for
+from lrcli.cli.options import COMMANDS, Command
 from lrcli.errors import LrcliError
 from lrcli.report.messages import say
 
-COMMANDS = ("fit", "predict", "simulate", "biasvar", "plot")
-_EXAMPLES = (
-    "lrcli fit data/Housing.csv --scale minmax --alpha 0.01",
-    "lrcli fit train.csv -y price -o - | lrcli predict - new.csv",
-    "lrcli simulate --truth '4 + 6*x' | lrcli fit -",
-)
 
+def _dispatch(arguments: Sequence[str]) -> None:
+    is_named = bool(arguments) and arguments[0] in COMMANDS
+    # Loading Typer would be a third of a small fit's time, and a plain command line needs no help.
+    if is_named and (uses := (command := Command(arguments[0])).plain_uses(arguments[1:])):
+        command.run(uses)
+        return
+    from lrcli.cli.typer_app import build_app
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"lrcli {__version__}")
-        raise typer.Exit
-
-
-def _lrcli(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
-    """Linear regression at the command line."""
-
-
-def _epilog(examples: Sequence[str]) -> str:
-    return "\n\n".join(["Examples:", *examples])
-
-
-def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
-    app = typer.Typer(
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    app.callback(epilog=_epilog(_EXAMPLES))(_lrcli)
-    for name in names:
-        module = import_module(f"lrcli.cli.{name}")
-        command = command_for(module.SPEC, module.run)
-        app.command(name, help=module.__doc__, epilog=_epilog(module.EXAMPLES))(command)
-    return app
+    build_app(arguments[:1] if is_named else COMMANDS)(list(arguments), prog_name="lrcli")
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command line, and return its exit status."""
-    # Building a command takes time, so only the one that was named is built.
-    names = arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS
     try:
-        build_app(names)(list(arguments), prog_name="lrcli")
+        _dispatch(arguments)
     except LrcliError as error:
         say("error", str(error))
         return error.exit_code

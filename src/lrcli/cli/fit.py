@@ -1,6 +1,6 @@
 """Fit a linear model to a table, and report and test it."""
 
-from lrcli.io.output import check_outputs, write_bytes
+from lrcli.io.output import write_bytes
 from lrcli.report.messages import progress_bar, show_notes
 from lrcli.spec.commands import FitSpec
 
@@ -17,9 +17,8 @@ def run(spec: FitSpec, config: str | None) -> None:
     from lrcli.report.deliver import fit_and_save
     from lrcli.report.fit_report import fit_report
 
-    check_outputs([spec.output, "-"], [*spec.data, spec.test, config])
     with progress_bar(spec.quiet) as progress:
-        result = fit_and_save(spec, progress=progress)
+        result = fit_and_save(spec, None, progress, config, prints=True)
     try:
         if spec.output != "-":
             write_bytes("-", fit_report(result).formatted(spec.format))

@@ -1,50 +1,57 @@
-"""Making a Typer command from a Spec, so that each flag is written once."""
+"""From the words of a command line to a Spec, and the command that takes it."""
 
-import inspect
-from collections.abc import Callable
-from typing import Annotated, Any
-
-import typer
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
 
 from lrcli.errors import UsageError
-from lrcli.spec.base import Flag, Spec, long_name
+from lrcli.spec.base import Flag, long_name
 from lrcli.text import listed, quoted
 
-_GROUPS = (
-    *("", "Truth", "Model", "Columns", "Basis", "Solver", "Testing", "Inference", "Predicting"),
-    *("Plot", "Curves", "Descent", "Reading", "Output", "Scale"),
-)
-_CONFIG = Flag("", "FILE.yaml", "Options from a YAML file; flags win over it.", short="-c")
+COMMANDS = ("fit", "predict", "simulate", "biasvar", "plot")
+_CONFIG = Flag(None, "", "FILE.yaml", "Options from a YAML file; flags win over it.", short="-c")
+
+Uses = dict[str, Any]  # by field: a word, the word of each use, or True for a switch
 
 
-def command_for(
-    spec_type: type[Spec], run: Callable[[Any, str | None], None]
-) -> Callable[..., None]:
-    """Typer only collects the text of the flags that were given. The Spec validates it."""
-    flags = spec_type.flags() | {"config": _CONFIG}
+class Command:
+    def __init__(self, name: str) -> None:
+        self.module = import_module(f"lrcli.cli.{name}")
+        self.flags: dict[str, Flag] = self.module.SPEC.flags() | {"config": _CONFIG}
 
-    def command(**typed: Any) -> None:
-        given = {
-            name: _value(name, flags[name], uses)
-            for name, uses in typed.items()
-            if uses not in (None, [], ())
+    def plain_uses(self, words: Sequence[str]) -> Uses | None:
+        """None unless each word is plainly a flag, its value or an argument."""
+        fields = {
+            spelling: name
+            for name, flag in self.flags.items()
+            for spelling in (long_name(name), flag.short)
+            if spelling and not flag.positional
         }
-        config = given.pop("config", None)
-        settings = None
+        places = [name for name, flag in self.flags.items() if flag.positional]
+        uses: Uses = {}
+        remaining = iter(words)
+        for word in remaining:
+            name = fields.get(word)
+            if name and not self.flags[name].metavar:
+                uses[name] = True
+            elif name and (value := next(remaining, None)) is not None:
+                uses.setdefault(name, []).append(value)
+            elif not places or (word.startswith("-") and word != "-"):
+                return None
+            elif self.flags[places[0]].repeats:
+                uses.setdefault(places[0], []).append(word)
+            else:
+                uses[places.pop(0)] = word
+        return uses
+
+    def run(self, uses: Uses) -> None:
+        given = {name: _value(name, self.flags[name], each) for name, each in uses.items()}
+        config, settings = given.pop("config", None), None
         if config is not None:
             from lrcli.io.config import read_config
 
-            settings = read_config(config, spec_type)
-        run(spec_type.build(given, settings), config)
-
-    ordered = sorted(spec_type.flags().items(), key=lambda item: _GROUPS.index(item[1].group))
-    parameters = [
-        _parameter(name, flag, spec_type.model_fields[name].default) for name, flag in ordered
-    ]
-    parameters.append(_parameter("config", _CONFIG, None))
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return command
+            settings = read_config(config, self.module.SPEC)
+        self.module.run(self.module.SPEC.build(given, settings), config)
 
 
 def _value(name: str, flag: Flag, uses: Any) -> Any:
@@ -57,26 +64,3 @@ def _value(name: str, flag: Flag, uses: Any) -> Any:
             f"{listed(map(quoted, uses), 3)}."
         )
     return ",".join(uses) if flag.lists else uses[0]
-
-
-def _parameter(name: str, flag: Flag, default: Any) -> inspect.Parameter:
-    is_list = flag.repeats or not flag.positional
-    kind = bool if not flag.metavar else list[str] if is_list else str
-    help_text = flag.help
-    if flag.metavar and default not in (None, (), (0.0,)):
-        values = default if isinstance(default, tuple) else (default,)
-        help_text += f" Default: {','.join(v if isinstance(v, str) else f'{v:g}' for v in values)}."
-    shared: dict[str, Any] = {
-        "help": help_text,
-        "show_default": False,
-        "metavar": flag.metavar.removesuffix("...") or " ",
-    }
-    if flag.positional:
-        info = typer.Argument(**shared)
-    else:
-        names = [long_name(name), *filter(None, [flag.short])]
-        info = typer.Option(*names, rich_help_panel=flag.group or None, **shared)
-    annotation = Annotated[kind | None, info]  # type: ignore[valid-type]
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
-    )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lrcli.core.arrays import Floats
+from lrcli.core.arrays import Floats, Ints
 from lrcli.io import arrow
 from lrcli.io.arrow import Array, call
 from lrcli.io.text.blocks import line_ends
@@ -35,10 +35,14 @@ def lines_as_cells(data: bytes | bytearray) -> Array:
     return call("ascii_rtrim", arrow.from_bytes(data, np.r_[0, ends, len(data)]), "\r\n")
 
 
-def csv_rows(cells: Sequence[Array]) -> bytes:
-    """One line for each row of these columns, which are ready to be joined by commas."""
+def csv_rows(cells: Sequence[Array], last_codes: Ints | None = None) -> bytes:
+    """One line for each row of these columns, which are ready to be joined by commas.
+
+    With `last_codes`, the last column holds only the distinct cells, and the codes pick them.
+    """
     comma, line_end, nothing = arrow.from_strings([",", "\n", ""])
     last = call("binary_join_element_wise", cells[-1], nothing, line_end)
+    last = last if last_codes is None else last.take(arrow.from_numpy(last_codes))
     return arrow.text_bytes(call("binary_join_element_wise", *cells[:-1], last, comma))
 
 

@@ -63,7 +63,7 @@ LEVELS = Want(pa.dictionary(pa.int32(), pa.string()))
 Split = Callable[[Block], Cells]
 
 
-class Part(NamedTuple):
+class Extent(NamedTuple):
     """A share of a file that a worker can read alone: bytes of text, or Parquet row groups."""
 
     start: int
@@ -84,7 +84,9 @@ class Source(ABC):
     share_read: float | None = None  # of the current pass, where it can be known
 
     @abstractmethod
-    def blocks(self, positions: list[int], size: int, part: Part | None = None) -> Iterator[Block]:
+    def blocks(
+        self, positions: list[int], size: int, part: Extent | None = None
+    ) -> Iterator[Block]:
         """Blocks of about `size`, which hold at least these columns."""
 
     @abstractmethod
@@ -98,11 +100,11 @@ class Source(ABC):
         """The data of such blocks, end to end."""
         raise NotImplementedError
 
-    def parts(self, size: int) -> list[Part | None]:
+    def parts(self, size: int) -> list[Extent | None]:
         return [None]
 
     @abstractmethod
-    def measure(self, part: Part | None) -> tuple[int, bool]:
+    def measure(self, part: Extent | None) -> tuple[int, bool]:
         """A part's lines, and whether its quotes are unbalanced."""
 
     def declared_kind(self, position: int) -> Kind | None:

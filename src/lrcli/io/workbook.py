@@ -47,7 +47,7 @@ def workbook_source(file: File, reading: Reading) -> TextSource:
             f"{file.name} has no sheet {quoted(sheet or '')}. {suggestion(sheet or '', titles)}"
         )
     stream = ByteSource(file, "utf-8", Spool(text, file.name))
-    source = TextSource(stream, reading.model_copy(update={"delimiter": ","}))
+    source = TextSource(stream, reading.replaced(delimiter=","))
     if sheet is None and (
         others := listed((each.title for each in shown if each.title != chosen), 5)
     ):

@@ -9,8 +9,14 @@ from lrcli.spec.commands import FitSpec
 from lrcli.workflows.fit import fit
 
 
-def fit_and_save(spec: FitSpec, data: Any = None, progress: Progress = no_progress) -> FitResult:
-    check_outputs([spec.output], [*spec.data, spec.test])
+def fit_and_save(
+    spec: FitSpec,
+    data: Any = None,
+    progress: Progress = no_progress,
+    config: str | None = None,
+    prints: bool = False,
+) -> FitResult:
+    check_outputs([spec.output, "-" if prints else None], [*spec.data, spec.test, config])
     result = fit(spec, data, progress)
     if spec.plots:
         from lrcli.report.plots.routine import write_routine_plots

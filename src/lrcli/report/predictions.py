@@ -41,10 +41,8 @@ def _csv_block(block: Predicted) -> bytes:
     passed = block.passed
     cells = [text_cells(column) for column in passed.columns]
     cells += [] if passed.verbatim is None else [lines_as_cells(passed.verbatim)]
-    notes = text_cells(arrow.from_strings(block.note_texts)).take(
-        arrow.from_numpy(block.note_codes)
-    )
-    return csv_rows([*cells, *map(number_cells, block.numbers), notes])
+    notes = text_cells(arrow.from_strings(block.note_texts))
+    return csv_rows([*cells, *map(number_cells, block.numbers), notes], block.note_codes)
 
 
 def python_columns(block: Predicted) -> list[list[Any]]:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any
 
+import msgspec
 import numpy as np
-from pydantic import ValidationError
 
 from lrcli import __version__
 from lrcli.errors import DataError, LrcliError
@@ -23,7 +23,7 @@ _LABELS = ("format_version", "lrcli_version", "checksum")
 
 def save_models(models: Sequence[Model], path: str) -> None:
     """One fit's keys stand at the top of the file; several are a list."""
-    fits = [saved(model).model_dump(mode="json") for model in models]
+    fits = [msgspec.to_builtins(saved(model)) for model in models]
     content = fits[0] if len(fits) == 1 else {"fits": fits}
     labels = dict(zip(_LABELS, (FORMAT_VERSION, __version__, _checksum(content))))
     write_bytes(path, _readable(labels | content).encode() + b"\n")
@@ -61,9 +61,6 @@ def load_models(path: str) -> list[Model]:
         )
     try:
         return _checked(content)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        reason = f"{'.'.join(map(str, fault['loc'][:4]))}: {fault['msg']}"
     except (LrcliError, ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
         reason = str(error).splitlines()[0].rstrip(".")
     raise DataError(f"{name} is damaged ({reason}). Fit and save the model again.")
@@ -76,13 +73,17 @@ def _checked(content: dict[str, Any]) -> list[Model]:
     if content.get("checksum") != _checksum({k: v for k, v in content.items() if k not in _LABELS}):
         raise ValueError("it has changed since it was saved")
     content = migrated(content, version)
-    return [_whole(opened(SavedFit.model_validate(fit))) for fit in content.get("fits", [content])]
+    return [
+        _whole(opened(msgspec.convert(fit, SavedFit))) for fit in content.get("fits", [content])
+    ]
 
 
 def _whole(model: Model) -> Model:
     sizes = {len(model.design.columns), len(model.coefficients), len(model.working)}
     if len(sizes | {len(model.uncertainty.factor if model.uncertainty else model.working)}) > 1:
         raise ValueError("its coefficients do not match its terms")
+    if not np.isfinite(model.working).all():
+        raise ValueError("its coefficients are not all numbers")
     return model
 
 
@@ -93,12 +94,14 @@ def _checksum(content: Any) -> str:
     def add(value: Any) -> None:
         if isinstance(value, dict):
             value = [[key, value[key]] for key in sorted(value)]
-        if isinstance(value, list) and not all(type(item) in (int, float) for item in value):
+        if isinstance(value, list | tuple) and not all(
+            type(item) in (int, float) for item in value
+        ):
             digest.update(b"[")
             for item in value:
                 add(item)
             digest.update(b"]")
-        elif isinstance(value, list) or type(value) in (int, float):
+        elif isinstance(value, list | tuple) or type(value) in (int, float):
             digest.update(b"#" + (np.array(value, "<f8") + 0.0).tobytes())
         else:
             digest.update(json.dumps(value).encode())
@@ -110,10 +113,12 @@ def _checksum(content: Any) -> str:
 def _readable(value: Any, indent: str = "") -> str:
     """Indented JSON, with each flat list or short record on one line."""
     items = list(value.values()) if isinstance(value, dict) else value
-    if not isinstance(items, list) or not any(isinstance(item, dict | list) for item in items[:20]):
+    if not isinstance(items, list | tuple) or not any(
+        isinstance(item, dict | list | tuple) for item in items[:20]
+    ):
         return json.dumps(value)
     inner = indent + "  "
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return "[\n" + ",\n".join(inner + json.dumps(item) for item in value) + f"\n{indent}]"
     lines = (f"{inner}{json.dumps(key)}: {_readable(item, inner)}" for key, item in value.items())
     return "{\n" + ",\n".join(lines) + f"\n{indent}}}"

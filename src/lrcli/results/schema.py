@@ -4,10 +4,10 @@ These classes are the format. The program's own classes may be renamed or reshap
 it, so long as `saved` and `opened` follow.
 """
 
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from msgspec import Struct, structs
 
 from lrcli.core.statistics import FitStatistics
 from lrcli.design.coding import Term
@@ -16,40 +16,33 @@ from lrcli.design.frame import Variable
 from lrcli.formula.terms import Basis, Category, Factor, Power
 from lrcli.results import model as own
 
-Vector = list[Annotated[float, Field(allow_inf_nan=False, strict=True)]]
+Vector = list[float]
 Figure = float | None
 
 
-class _Saved(BaseModel):
-    model_config = ConfigDict(from_attributes=True, defer_build=True)
-
-
-class _Power(_Saved):
-    type: Literal["power"] = "power"
+class _Power(Struct, tag="power"):
     expression: str
     power: int
     label: str
 
 
-class _Category(_Saved):
-    type: Literal["category"] = "category"
+class _Category(Struct, tag="category"):
     column: str
 
 
-class _Basis(_Saved):
-    type: Literal["basis"] = "basis"
+class _Basis(Struct, tag="basis"):
     kind: str
     inputs: tuple[str, ...]
-    settings: tuple[tuple[str, float | tuple[float, ...] | tuple[tuple[float, ...], ...]], ...]
+    settings: tuple[tuple[str, float | tuple[float | tuple[float, ...], ...]], ...]
 
 
-class _Term(_Saved):
-    factors: list[Annotated[_Power | _Category | _Basis, Field(discriminator="type")]]
+class _Term(Struct):
+    factors: list[_Power | _Category | _Basis]
     contrasted: tuple[str, ...]
     centred: tuple[str, ...]
 
 
-class _Variable(_Saved):
+class _Variable(Struct):
     name: str
     kind: Literal["number", "date", "ordinal", "category"]
     unit: str
@@ -62,7 +55,7 @@ class _Variable(_Saved):
     mean: float
 
 
-class _Design(_Saved):
+class _Design(Struct):
     target: str
     weights: str | None
     intercept: bool
@@ -71,14 +64,14 @@ class _Design(_Saved):
     centres: dict[str, float]
 
 
-class _Rows(_Saved):
+class _Rows(Struct):
     read: int
     used: int
     test: int
     dropped: int
 
 
-class _Method(_Saved):
+class _Method(Struct):
     scale: Literal["none", "minmax", "standard"]
     ridge: float
     lasso: float
@@ -86,7 +79,7 @@ class _Method(_Saved):
     level: float
 
 
-class _Coefficient(_Saved):
+class _Coefficient(Struct):
     term: str
     estimate: Figure
     scaled_estimate: Figure
@@ -98,7 +91,7 @@ class _Coefficient(_Saved):
     vif: Figure
 
 
-class _Statistics(_Saved):
+class _Statistics(Struct):
     r_squared: Figure
     adj_r_squared: Figure
     residual_sd: Figure
@@ -112,7 +105,7 @@ class _Statistics(_Saved):
     bic: Figure
 
 
-class _Descent(_Saved):
+class _Descent(Struct):
     alpha: float
     iterations: int
     converged: bool
@@ -124,12 +117,12 @@ class _Descent(_Saved):
     history_costs: Vector
 
 
-class _Uncertainty(_Saved):
+class _Uncertainty(Struct):
     factor: list[Vector]
     df: float
 
 
-class _Landscape(_Saved):
+class _Landscape(Struct):
     columns: tuple[int, ...]
     root: list[Vector]
     target: Vector
@@ -138,7 +131,7 @@ class _Landscape(_Saved):
     to_working: list[Vector]
 
 
-class SavedFit(_Saved):
+class SavedFit(Struct):
     label: str
     target: str
     formula: str
@@ -157,7 +150,7 @@ class SavedFit(_Saved):
     landscape: _Landscape | None
 
 
-Saved = TypeVar("Saved", bound=_Saved)
+Saved = TypeVar("Saved", bound=Struct)
 Own = TypeVar("Own")
 _FACTORS: dict[type[Factor], type[_Power | _Category | _Basis]] = {
     Power: _Power,
@@ -168,13 +161,16 @@ _FACTORS: dict[type[Factor], type[_Power | _Category | _Basis]] = {
 
 def _to(kind: type[Saved], source: Any, **given: Any) -> Saved:
     """Each key that is not given is the source's attribute of that name."""
-    values = {key: getattr(source, key) for key in kind.model_fields.keys() - {"type", *given}}
-    lists = {key: value.tolist() for key, value in values.items() if isinstance(value, np.ndarray)}
-    return kind.model_validate(values | lists | given)
+    keys = (key for key in kind.__struct_fields__ if key not in given)
+    return kind(**{key: _plain(getattr(source, key)) for key in keys} | given)
 
 
-def _from(kind: type[Own], source: _Saved, **given: Any) -> Own:
-    values = {key: value for key, value in source if key not in ("type", *given)}
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+
+
+def _from(kind: type[Own], source: Struct, **given: Any) -> Own:
+    values = {key: value for key, value in structs.asdict(source).items() if key not in given}
     arrays = {key: np.array(value) for key, value in values.items() if isinstance(value, list)}
     return kind(**values | arrays | given)
 
@@ -184,13 +180,18 @@ def saved(model: own.Model) -> SavedFit:
     terms = [
         _to(_Term, t, factors=[_to(_FACTORS[type(f)], f) for f in t.factors]) for t in design.terms
     ]
+    variables = [_to(_Variable, variable) for variable in design.variables]
     return _to(
         SavedFit,
         model,
         target=design.target_name,
         formula=design.formula,
+        rows=_to(_Rows, model.rows),
+        method=_to(_Method, model.method),
+        coefficients=[_to(_Coefficient, row) for row in model.coefficients],
+        fit=_to(_Statistics, model.fit),
         descent=model.descent and _to(_Descent, model.descent),
-        design=_to(_Design, design, terms=terms),
+        design=_to(_Design, design, terms=terms, variables=variables),
         effects=None,
         uncertainty=model.uncertainty and _to(_Uncertainty, model.uncertainty),
         landscape=model.landscape and _to(_Landscape, model.landscape),

@@ -1,19 +1,17 @@
 """The base of every Spec, and how a field describes its flag."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar, Self
-
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from typing import Any, ClassVar, NamedTuple, Self
 
 from lrcli.errors import UsageError
+from lrcli.spec.values import value_of
 from lrcli.text import quoted, suggestion
 
 
-@dataclass(frozen=True)
-class Flag:
-    """How a field appears on the command line."""
+class Flag(NamedTuple):
+    """An option's default, and how it appears on the command line."""
 
+    default: Any
     group: str
     metavar: str
     help: str
@@ -23,38 +21,46 @@ class Flag:
     lists: bool = False  # each use gives more items, separated by commas
     is_path: bool = False
 
+    def __get__(self, spec: object, owner: type) -> Any:
+        return self.default
+
 
 def flag(default: Any, group: str, metavar: str, help: str, **traits: Any) -> Any:
     """A Spec field. An empty `metavar` makes a switch."""
-    field = Field(default)
-    field.metadata.append(Flag(group, metavar, help, **traits))
-    return field
+    return Flag(default, group, metavar, help, **traits)
 
 
 def long_name(field: str) -> str:
     return "--" + field.replace("_", "-")
 
 
-class Spec(BaseModel):
-    """Validated options. Subclasses hold the fields, their defaults and their help."""
+class Spec:
+    """Validated options. Subclasses declare the fields; an instance holds those that were given."""
 
-    model_config = ConfigDict(
-        frozen=True, defer_build=True, coerce_numbers_to_str=True, protected_namespaces=()
-    )
     rivals: ClassVar[tuple[tuple[str, str], ...]] = ()  # options that cannot be given together
+
+    def __init__(self, **values: Any) -> None:
+        vars(self).update(values)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError("A Spec is frozen: use `replaced`.")
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def replaced(self, **values: Any) -> Self:
+        return type(self)(**vars(self) | values)
 
     @classmethod
     def flags(cls) -> dict[str, Flag]:
-        return {
-            name: next(item for item in field.metadata if isinstance(item, Flag))
-            for name, field in cls.model_fields.items()
-        }
+        members = (item for base in cls.__mro__[::-1] for item in vars(base).items())
+        return {name: member for name, member in members if isinstance(member, Flag)}
 
     @classmethod
     def field_named(cls, key: str) -> str:
-        name = key.replace("-", "_")
-        if name not in cls.model_fields:
-            known = (long_name(field)[2:] for field in cls.model_fields)
+        name, flags = key.replace("-", "_"), cls.flags()
+        if name not in flags:
+            known = (long_name(field)[2:] for field in flags)
             raise UsageError(f"Unknown option {quoted(key)}. {suggestion(key, known)}")
         return name
 
@@ -72,30 +78,26 @@ class Spec(BaseModel):
             if options.get(a, False) is not False
         }
         options = {k: v for k, v in (config or {}).items() if k not in overruled} | options
+        values = {name: cls._validated(name, value) for name, value in options.items()}
         for first, second in cls.rivals:
-            if options.get(first, False) is not False and options.get(second, False) is not False:
+            if values.get(first, False) is not False and values.get(second, False) is not False:
                 raise UsageError(f"Give {long_name(first)} or {long_name(second)}, not both.")
-        try:
-            spec = cls.model_validate(options)
-        except ValidationError as error:
-            raise UsageError(_first_fault(error, options)) from None
+        spec = cls(**values)
         spec.check()
         return spec
+
+    @classmethod
+    def _validated(cls, name: str, value: Any) -> Any:
+        owner = next(base for base in cls.__mro__ if name in vars(base))
+        try:
+            return value_of(owner.__annotations__[name], value)
+        except ValueError as reason:
+            message = f"{long_name(name)} cannot be {quoted(str(value))}: {reason}."
+            raise UsageError(message) from None
 
     def check(self) -> None:
         """Refuse options that make no sense together."""
 
     def given(self, *names: str) -> list[str]:
         """The flags, among these, that the user set."""
-        return [long_name(name) for name in names if name in self.model_fields_set]
-
-
-def _first_fault(error: ValidationError, options: Mapping[str, Any]) -> str:
-    faults = error.errors()
-    name = str(faults[0]["loc"][0])
-    # A word-or-numbers option fails once as each; the fault that fits what was typed is kept.
-    fault = next(
-        (f for f in faults if f["loc"][0] == name and f["type"] != "tuple_type"), faults[0]
-    )
-    reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-    return f"{long_name(name)} cannot be {quoted(str(options[name]))}: {reason}."
+        return [long_name(name) for name in names if name in vars(self)]

@@ -6,7 +6,7 @@ from lrcli.errors import UsageError
 from lrcli.spec import values as v
 from lrcli.spec.base import flag
 from lrcli.spec.extensions import format_for
-from lrcli.spec.groups import Modelling, Reading, Running, Sampling, Seeded
+from lrcli.spec.groups import DATA, Modelling, Reading, Running, Sampling, Seeded
 
 _PREDICTION_FORMATS = ("csv", "json", "markdown")
 _MODEL_RIVALS = (("formula", "target"), ("formula", "features"), ("header", "no_header"))
@@ -30,7 +30,7 @@ class FitSpec(Seeded, Modelling):
     init: v.Start = flag("zeros", "Solver", "START", "zeros, ones or a list of coefficients.")
     batch_size: v.Count | None = flag(None, "Solver", "N", "Rows in each mini-batch.")
 
-    cv: v.Folds = flag(5, "Testing", "K|loo|0", "Folds of cross-validation.")
+    cv: v.FoldCount = flag(5, "Testing", "K|loo|0", "Folds of cross-validation.")
     test_size: v.Share | None = flag(None, "Testing", "FRACTION", "Hold out this share of rows.")
     test: v.Path | None = flag(None, "Testing", "FILE", "Test on this file.", is_path=True)
     split: Literal["random", "last", "first"] = flag(
@@ -137,16 +137,8 @@ class PredictSpec(Reading):
     model: v.Path | None = flag(
         None, "", "MODEL", "A saved model, or - for stdin.", positional=True, is_path=True
     )
-    data: v.Paths = flag(
-        (),
-        "",
-        "DATA...",
-        "Files, globs, or - for stdin.",
-        positional=True,
-        repeats=True,
-        is_path=True,
-    )
-    set: v.Cells = flag(
+    data: v.Paths = DATA
+    set: v.Assignments = flag(
         (), "Predicting", "COL=VALUE", "Give every row this value. Repeatable.", repeats=True
     )
     interval: Literal["confidence", "prediction"] | None = flag(

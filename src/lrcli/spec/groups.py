@@ -6,6 +6,10 @@ from lrcli.errors import UsageError
 from lrcli.spec import values as v
 from lrcli.spec.base import Spec, flag
 
+DATA = flag(
+    (), "", "DATA...", "Files, globs, or - for stdin.", positional=True, repeats=True, is_path=True
+)
+
 
 class Running(Spec):
     threads: v.Threads | None = flag(
@@ -49,15 +53,7 @@ class Reading(Running):
 class Modelling(Reading):
     """Which columns make the model, and through what basis and penalty."""
 
-    data: v.Paths = flag(
-        (),
-        "",
-        "DATA...",
-        "Files, globs, or - for stdin.",
-        positional=True,
-        repeats=True,
-        is_path=True,
-    )
+    data: v.Paths = DATA
     target: str | None = flag(
         None, "Model", "EXPR", "What to predict, such as price/1000.", short="-y"
     )

@@ -1,36 +1,111 @@
-"""The kinds of value that options take, each read from a flag's text or from a list."""
+"""The kinds of value that options take, each read from a flag's text or from Python's values.
+
+A kind is a Literal, or a type annotated with the function that reads it. That function raises
+ValueError with the reason.
+"""
 
 import json
+import math
 import os
 import re
-from collections.abc import Iterable, Mapping
-from numbers import Integral
-from typing import Annotated, Any, Literal, NamedTuple
-
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
+from collections.abc import Callable, Iterable, Mapping
+from numbers import Integral, Real
+from types import NoneType
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
 from lrcli import limits
 from lrcli.formula.names import unbackticked
 
+Value = TypeVar("Value")
+
 # Commas inside backticks or brackets belong to the item.
 _ITEM = re.compile(r"(?:`[^`]*`|\([^()]*\)|[^,])+")
+_SWITCHES = dict.fromkeys(("true", "yes", "on", "y", "t", "1"), True) | dict.fromkeys(
+    ("false", "no", "off", "n", "f", "0"), False
+)
 
 
-def _items(value: Any) -> Any:
+def value_of(kind: Any, value: Any) -> Any:
+    if NoneType in get_args(kind):
+        kind = get_args(kind)[0]
+    if get_origin(kind) is Literal:
+        return _one_of(value, *get_args(kind))
+    read = _text if kind is str else _switch if kind is bool else get_args(kind)[-1]
+    return read(value)
+
+
+def _one_of(value: Any, *words: str) -> str:
+    """In any case, so that HC1 is hc1."""
+    if not isinstance(value, str) or value.lower() not in words:
+        *others, last = map(repr, words)
+        raise ValueError(f"it should be {', '.join(others)} or {last}")
+    return value.lower()
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str | Real):
+        raise ValueError("it should be text")
+    if re.search("[\ud800-\udfff]", text := str(value)):
+        raise ValueError("it is not valid UTF-8")
+    return text
+
+
+def _switch(value: Any) -> bool:
+    if str(value).lower() not in _SWITCHES:
+        raise ValueError("it should be true or false")
+    return _SWITCHES[str(value).lower()]
+
+
+def _number(value: Any) -> float:
+    try:
+        if math.isfinite(number := float(value)):
+            return number
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise ValueError("it should be a finite number")
+
+
+def _positive(value: Any) -> float:
+    if (number := _number(value)) <= 0:
+        raise ValueError("it should be greater than 0")
+    return number
+
+
+def _not_negative(value: Any) -> float:
+    if (number := _number(value)) < 0:
+        raise ValueError("it should be 0 or more")
+    return number
+
+
+def _share(value: Any) -> float:
+    if not 0 < (number := _number(value)) < 1:
+        raise ValueError("it should be greater than 0 and less than 1")
+    return number
+
+
+def _whole(least: int, most: int = 10**15) -> Callable[[Any], int]:
+    def read(value: Any) -> int:
+        if not (number := _number(value)).is_integer():
+            raise ValueError("it should be a whole number")
+        if not least <= number <= most:
+            bound = f"{least} or more" if number < least else f"at most {most:,}"
+            raise ValueError(f"it should be {bound}")
+        return int(number)
+
+    return read
+
+
+def _items(value: Any) -> list[Any]:
     if isinstance(value, str):
         return [item.strip() for item in _ITEM.findall(value) if item.strip()]
     return list(value) if isinstance(value, Iterable) else [value]
 
 
-def _names(value: Any) -> Any:
-    names = _items(value)
-    return [
-        unbackticked(name) if isinstance(name, str) and name.count("`") == 2 else name
-        for name in names
-    ]
+def _uses(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def _numbers(value: Any) -> Any:
+def _numbers(value: Any) -> list[Any]:
     items = _items(value.strip("[] ") if isinstance(value, str) else value)
     if not items:
         raise ValueError("it needs a number")
@@ -52,55 +127,74 @@ def _whole_numbers(value: Any) -> list[Any]:
     return numbers
 
 
-def _word_or_numbers(value: Any) -> Any:
-    is_word = isinstance(value, str) and value.isalpha()
-    return value if is_word else _numbers(value)
+def _each(
+    read: Callable[[Any], Value], split: Callable[[Any], list[Any]] = _numbers
+) -> Callable[[Any], tuple[Value, ...]]:
+    return lambda value: tuple(map(read, split(value)))
 
 
-def _path(value: Any) -> Any:
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
+def _words_or_each(read: Callable[[Any], float], *words: str) -> Callable[[Any], Any]:
+    def either(value: Any) -> Any:
+        if not (isinstance(value, str) and value.isalpha()):
+            return _each(read)(value)
+        if value not in words:
+            raise ValueError(f"it should be {', '.join(map(repr, words))} or numbers")
+        return value
+
+    return either
 
 
-def _paths(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
+def _name(value: Any) -> str:
+    name = _text(value)
+    return unbackticked(name) if name.count("`") == 2 else name
 
 
-def _assignments(value: Any) -> list[tuple[Any, Any]]:
-    if isinstance(value, Mapping):
-        return list(value.items())
-    pairs = []
-    for item in _paths(value):
+def _path(value: Any) -> str:
+    path = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(path, str | Real) or path == "" or "\0" in str(path):
+        raise ValueError("it should be the path of a file")
+    return str(path)
+
+
+def _assignments(read: Callable[[Any], Value]) -> Callable[[Any], tuple[tuple[str, Value], ...]]:
+    def pair(item: Any) -> tuple[str, str]:
         found = re.fullmatch(r"(`[^`]*`|[^=]+)=(.*)", str(item), re.DOTALL)
         if not found:
             raise ValueError("write it as COLUMN=VALUE")
-        pairs.append((found[1].strip(), found[2]))
+        return found[1].strip(), found[2]
+
+    def pairs(value: Any) -> tuple[tuple[str, Value], ...]:
+        items = value.items() if isinstance(value, Mapping) else map(pair, _uses(value))
+        return tuple((_text(name), read(given)) for name, given in items)
+
     return pairs
 
 
-def _rising(bounds: tuple[float, ...]) -> tuple[float, ...]:
+def _rising(value: Any) -> tuple[float, ...]:
+    bounds = _each(_number)(value)
     if len(bounds) != 2 or not 0 < bounds[1] - bounds[0] < float("inf"):
         raise ValueError("give two numbers, the lower first, as in 0,1")
     return bounds
 
 
-def _delimiter(text: str) -> str:
+def _delimiter(value: Any) -> str:
     names = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
-    character = names.get(text.lower(), text)
-    if len(character.encode(errors="replace")) != 1 or character in '"\r\n\0':
+    character = names.get(_text(value).lower(), _text(value))
+    if len(character.encode()) != 1 or character in '"\r\n\0':
         raise ValueError("give one ASCII character, tab or space")
     return character
 
 
-def _encoding(name: str) -> str:
+def _encoding(value: Any) -> str:
     try:
-        "a".encode(name)
+        "a".encode(name := _text(value))
     except LookupError:
         raise ValueError("no such encoding; try cp1252, latin-1 or utf-16") from None
     return name
 
 
-def _folds(value: Any) -> int | str:
-    if value == "loo":
+def _fold_count(value: Any) -> int | str:
+    if str(value) == "loo":
         return "loo"
     if not str(value).isdecimal() or int(value) == 1 or int(value) > limits.FOLDS:
         raise ValueError(f"give 2 to {limits.FOLDS} folds, loo, or 0 for none")
@@ -131,34 +225,32 @@ def _centers(value: Any) -> Centers:
         raise ValueError("give counts such as 9 or 3..9, or positions such as [1,2,3]") from None
 
 
-Number = Annotated[float, Field(allow_inf_nan=False)]
-Positive = Annotated[Number, Field(gt=0)]
-NotNegative = Annotated[Number, Field(ge=0)]
-Share = Annotated[Number, Field(gt=0, lt=1)]
-Count = Annotated[int, Field(ge=1, le=10**15)]
-Whole = Annotated[int, Field(ge=0, le=10**15)]
-Seed = Annotated[int, Field(ge=0, lt=2**32)]
-Threads = Annotated[int, Field(ge=1, le=1024)]
-Lags = Annotated[int, Field(ge=0, le=limits.LAGS)]
-
-Path = Annotated[str, BeforeValidator(_path), Field(min_length=1, pattern=r"^[^\x00]*$")]
-Paths = Annotated[tuple[Path, ...], BeforeValidator(_paths)]
-Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
-Numbers = Annotated[tuple[Number, ...], BeforeValidator(_numbers)]
-Positives = Annotated[tuple[Positive, ...], BeforeValidator(_numbers)]
-Counts = Annotated[tuple[Count, ...], BeforeValidator(_whole_numbers)]
-Degrees = Annotated[
-    tuple[Annotated[int, Field(ge=0, le=limits.POWER)], ...], BeforeValidator(_whole_numbers)
+Positive = Annotated[float, _positive]
+NotNegative = Annotated[float, _not_negative]
+Share = Annotated[float, _share]
+Count = Annotated[int, _whole(1)]
+Whole = Annotated[int, _whole(0)]
+Seed = Annotated[int, _whole(0, 2**32 - 1)]
+Threads = Annotated[int, _whole(1, 1024)]
+Lags = Annotated[int, _whole(0, limits.LAGS)]
+Path = Annotated[str, _path]
+Paths = Annotated[tuple[str, ...], _each(_path, _uses)]
+Names = Annotated[tuple[str, ...], _each(_name, _items)]
+Numbers = Annotated[tuple[float, ...], _each(_number)]
+Positives = Annotated[tuple[float, ...], _each(_positive)]
+Counts = Annotated[tuple[int, ...], _each(_whole(1), _whole_numbers)]
+Degrees = Annotated[tuple[int, ...], _each(_whole(0, limits.POWER), _whole_numbers)]
+Rates = Annotated[tuple[float, ...] | Literal["auto"], _words_or_each(_positive, "auto")]
+Strengths = Annotated[tuple[float, ...] | Literal["auto"], _words_or_each(_not_negative, "auto")]
+Start = Annotated[
+    tuple[float, ...] | Literal["zeros", "ones"], _words_or_each(_number, "zeros", "ones")
 ]
-Rates = Annotated[tuple[Positive, ...] | Literal["auto"], BeforeValidator(_word_or_numbers)]
-Strengths = Annotated[tuple[NotNegative, ...] | Literal["auto"], BeforeValidator(_word_or_numbers)]
-Start = Annotated[tuple[Number, ...] | Literal["zeros", "ones"], BeforeValidator(_word_or_numbers)]
-Range = Annotated[Numbers, AfterValidator(_rising)]
-Orders = Annotated[tuple[tuple[str, Names], ...], BeforeValidator(_assignments)]
-Cells = Annotated[tuple[tuple[str, str], ...], BeforeValidator(_assignments)]
-Delimiter = Annotated[str, AfterValidator(_delimiter)]
-Encoding = Annotated[str, AfterValidator(_encoding)]
-Folds = Annotated[int | Literal["loo"], PlainValidator(_folds)]
-CenterChoice = Annotated[Centers, PlainValidator(_centers)]
+Range = Annotated[tuple[float, ...], _rising]
+Orders = Annotated[tuple[tuple[str, tuple[str, ...]], ...], _assignments(_each(_name, _items))]
+Assignments = Annotated[tuple[tuple[str, str], ...], _assignments(_text)]
+Delimiter = Annotated[str, _delimiter]
+Encoding = Annotated[str, _encoding]
+FoldCount = Annotated[int | Literal["loo"], _fold_count]
+CenterChoice = Annotated[Centers, _centers]
 Format = Literal["table", "json", "csv", "markdown"]
 Scale = Literal["none", "minmax", "standard"]

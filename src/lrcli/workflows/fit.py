@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from lrcli.data.cluster import open_runner
 from lrcli.data.dataset import Dataset
 from lrcli.data.moments import Moments
 from lrcli.data.runner import Progress, no_progress
 from lrcli.data.tally import Tally
+from lrcli.data.workers import open_runner
 from lrcli.errors import UsageError
 from lrcli.estimators.base import Fit, too_few_rows
 from lrcli.estimators.descent import GradientDescent, landscape_of
@@ -53,6 +53,7 @@ def _fit(spec: FitSpec, dataset: Dataset) -> FitResult:
     tally, designs = gather_moments(spec, blueprint, dataset, notes)
     left_out = LeftOut(dataset.totals_rows, [*blueprint.left_out, *dataset.later_columns])
     fitted = _fitted(designs, tally, left_out, spec, dataset, notes)
+    receipt.note_idle_options(spec, blueprint, fitted.model, notes)
     paths = [file.path for file in dataset.table.files if file.path]
     return FitResult([fitted], notes, blueprint.target_guess, dataset.name, paths)
 

@@ -9,7 +9,7 @@ from lrcli import limits
 from lrcli.errors import DataError
 from lrcli.io.cells.numbers import MISSING_MARKS
 from lrcli.io.files import File
-from lrcli.io.source import Block, Part, Source, Split, Want
+from lrcli.io.source import Block, Extent, Source, Split, Want
 from lrcli.io.streams import ByteSource, limited
 from lrcli.io.text import blocks
 from lrcli.io.text.layout import find_layout
@@ -56,7 +56,9 @@ class TextSource(Source):
                 if len(more) < size or lines >= (_TOP_LINES if len(top) < _LARGEST_TOP else 3):
                     return top, len(more) < size
 
-    def blocks(self, positions: list[int], size: int, part: Part | None = None) -> Iterator[Block]:
+    def blocks(
+        self, positions: list[int], size: int, part: Extent | None = None
+    ) -> Iterator[Block]:
         first_line = self.layout.lines_before + (part.lines_before if part else 0) + 1
         with self.stream.open(part.start if part else len(self._above)) as (stream, share_read):
             share = limited(stream, part.end - part.start) if part else stream
@@ -95,7 +97,7 @@ class TextSource(Source):
     def joined(self, blocks: Sequence[Block]) -> bytes:
         return b"".join(block.data for block in blocks)
 
-    def parts(self, size: int) -> list[Part | None]:
+    def parts(self, size: int) -> list[Extent | None]:
         if not self.stream.is_seekable:
             return [None]
         total = self.stream.file.size or 0
@@ -107,9 +109,9 @@ class TextSource(Source):
                     break
                 edges.append(stream.tell())
         edges = [edge for edge in edges if edge < total] + [total]
-        return [Part(start, end) for start, end in itertools.pairwise(edges)]
+        return [Extent(start, end) for start, end in itertools.pairwise(edges)]
 
-    def measure(self, part: Part | None) -> tuple[int, bool]:
+    def measure(self, part: Extent | None) -> tuple[int, bool]:
         """A part with an odd number of quotes may end inside a field."""
         lines = quotes = 0
         last = b"\n"

@@ -13,7 +13,7 @@ from lrcli.io import arrow
 from lrcli.io.arrow import Array
 from lrcli.io.cells.profile import Kind
 from lrcli.io.files import File
-from lrcli.io.source import Block, Part
+from lrcli.io.source import Block, Extent
 from lrcli.io.streams import reading_errors
 from lrcli.io.typed.source import TypedSource, chosen_order
 from lrcli.text import listed
@@ -63,7 +63,9 @@ class DataFrameSource(TypedSource):
         self.headings = [self.given_names]
         self._columns = [_prepared(series) for _, series in frame.items()]
 
-    def blocks(self, positions: list[int], size: int, part: Part | None = None) -> Iterator[Block]:
+    def blocks(
+        self, positions: list[int], size: int, part: Extent | None = None
+    ) -> Iterator[Block]:
         step = self.rows_per_block(positions, size)
         for start in range(0, self.rows, step):
             self.share_read, rows = start / self.rows, min(step, self.rows - start)

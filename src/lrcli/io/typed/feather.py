@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from lrcli.io.files import File
-from lrcli.io.source import Block, Part
+from lrcli.io.source import Block, Extent
 from lrcli.io.streams import reading_errors
 from lrcli.io.typed.source import SchemaSource
 
@@ -25,7 +25,9 @@ class FeatherSource(SchemaSource):
         with reading_errors(self.name, pa.ArrowException), pa.OSFile(self.file.path) as stream:
             yield pa.ipc.open_file(stream)
 
-    def blocks(self, positions: list[int], size: int, part: Part | None = None) -> Iterator[Block]:
+    def blocks(
+        self, positions: list[int], size: int, part: Extent | None = None
+    ) -> Iterator[Block]:
         before, rows = 0, self.rows_per_block(positions, size)
         with self._opened() as reader:
             for number in range(reader.num_record_batches):

@@ -11,7 +11,7 @@ from pyarrow.parquet import ParquetFile
 from lrcli.io import arrow
 from lrcli.io.arrow import Array
 from lrcli.io.files import File
-from lrcli.io.source import Block, Part
+from lrcli.io.source import Block, Extent
 from lrcli.io.streams import reading_errors
 from lrcli.io.typed.source import SchemaSource, is_text
 
@@ -50,7 +50,9 @@ class ParquetSource(SchemaSource):
             and not any("DELTA" in name for group in groups for name in group.column(at).encodings)
         ]
 
-    def blocks(self, positions: list[int], size: int, part: Part | None = None) -> Iterator[Block]:
+    def blocks(
+        self, positions: list[int], size: int, part: Extent | None = None
+    ) -> Iterator[Block]:
         groups = range(part.start, part.end) if part else range(len(self._group_rows))
         before, rows = sum(self._group_rows[: groups.start]), self.rows_per_block(positions, size)
         with _opened(self.file, read_dictionary=self._coded) as parquet:
@@ -92,10 +94,10 @@ class ParquetSource(SchemaSource):
     def joined(self, blocks: Sequence[Block]) -> dict[int, Array]:
         return {at: pa.concat_arrays([block.data[at] for block in blocks]) for at in blocks[0].data}
 
-    def parts(self, size: int) -> list[Part | None]:
+    def parts(self, size: int) -> list[Extent | None]:
         groups = len(self._group_rows)
         step = max(groups * size // (self.file.size or 1), 1)
-        return [Part(start, min(start + step, groups)) for start in range(0, groups, step)]
+        return [Extent(start, min(start + step, groups)) for start in range(0, groups, step)]
 
-    def measure(self, part: Part | None) -> tuple[int, bool]:
+    def measure(self, part: Extent | None) -> tuple[int, bool]:
         return sum(self._group_rows[part.start : part.end] if part else self._group_rows), False

@@ -11,7 +11,7 @@ from lrcli.design.levels import tidy_level
 from lrcli.io import arrow
 from lrcli.io.arrow import Array
 from lrcli.io.cells.profile import Kind
-from lrcli.io.source import Block, Cells, Part, Source, Split, Want
+from lrcli.io.source import Block, Cells, Extent, Source, Split, Want
 
 _CELL_BYTES = 8  # a typed cell is about as much work as this much text
 
@@ -32,7 +32,7 @@ class TypedSource(Source):
 
         return split
 
-    def measure(self, part: Part | None) -> tuple[int, bool]:
+    def measure(self, part: Extent | None) -> tuple[int, bool]:
         return self.rows, False
 
 

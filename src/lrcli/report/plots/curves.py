@@ -155,7 +155,7 @@ def draw_formula(spec: PlotSpec) -> Canvas:
             f"--coefficients has {len(weights)} values, but there are {len(names)} terms: "
             f"{listed(names, 12)}. A formula that starts with '0 +' has no intercept."
         )
-    canvas, sweep = Canvas(2), Sweep(design, spec.model_copy(update={"range": bounds}))
+    canvas, sweep = Canvas(2), Sweep(design, spec.replaced(range=bounds))
     total = sweep.rows @ design.centring.to_working(weights)
     if not np.isfinite(total).any():
         raise DataError(

@@ -18,8 +18,12 @@ from lrcli.errors import DataError
 from lrcli.formula.expression import column_of, columns_in
 from lrcli.notes import Notes
 from lrcli.results.fits import LeftOut
+from lrcli.results.model import Model
+from lrcli.spec.commands import FitSpec
 from lrcli.spec.groups import Modelling
 from lrcli.text import counted, listed, visible
+from lrcli.workflows.preparing.blueprint import Blueprint
+from lrcli.workflows.preparing.survey import placed_inputs
 
 _MISSING_WORDS = ("na", "n/a", "nan", "null", "none", "?", "#n/a")
 _DEPENDENCIES_SPELT_OUT = 8
@@ -85,6 +89,16 @@ def _account_for_levels(counts_by_column: Mapping[str, Counter[str]], notes: Not
         notes.add(f"Kept as levels (--na makes them missing): {listed(suspicious, 12)}.")
     if alike:
         notes.warn(f"Kept apart from a level that differs only in punctuation: {listed(alike, 8)}.")
+
+
+def note_idle_options(spec: FitSpec, blueprint: Blueprint, model: Model, notes: Notes) -> None:
+    """Those that only the fit itself can show to do nothing."""
+    if spec.given("level") and not model.uncertainty:
+        notes.warn("--level does nothing here, since this fit has no intervals.")
+    splits = spec.test_size or (spec.cv not in (0, "loo") and (spec.chooses_model or not spec.test))
+    samples = spec.plots or spec.batch_size or placed_inputs(blueprint.products)
+    if spec.given("seed") and not (samples or (splits and spec.split == "random")):
+        notes.add("--seed does nothing here, since this fit makes no random choice.")
 
 
 def note_serial_dates(design: Design, notes: Notes) -> None:

@@ -129,7 +129,9 @@ def survey(
 
     The sample includes the rows in which each of `inputs` is lowest and highest.
     """
-    unfilled = tuple(replace(variable, mean=np.nan) for variable in dataset.rule.variables)
+    unfilled = tuple(
+        v if v.kind == "category" else replace(v, mean=np.nan) for v in dataset.rule.variables
+    )
     size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(unfilled))
     rule: RowRule = replace(dataset.rule, variables=unfilled)
     function = partial(_survey_block, list(inputs), list(categories), size, seed)

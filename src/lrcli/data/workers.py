@@ -17,7 +17,7 @@ from lrcli.data.runner import Progress, Runner, Scan, merged, ready_for_blocks
 from lrcli.errors import UsageError, WorkersError
 from lrcli.io import source as sources
 from lrcli.io.files import File
-from lrcli.io.source import Part, Source
+from lrcli.io.source import Extent, Source
 from lrcli.io.table import Piece, Table, open_source
 from lrcli.spec.groups import Reading
 from lrcli.text import quoted
@@ -31,9 +31,7 @@ _FAN_IN = 8
 def open_runner(scheduler: str | None, threads: int | None, progress: Progress) -> Runner:
     """On a cluster if one is named. Dask is loaded only then."""
     return (
-        Runner(threads, progress)
-        if scheduler is None
-        else ClusterRunner(scheduler, threads, progress)
+        Runner(threads, progress) if scheduler is None else DaskRunner(scheduler, threads, progress)
     )
 
 
@@ -43,11 +41,11 @@ class _Share:
 
     source: Source
     file: int
-    part: Part | None
+    part: Extent | None
     rows: int
 
 
-class ClusterRunner(Runner):
+class DaskRunner(Runner):
     is_local = False
 
     def __init__(self, address: str, threads: int | None, progress: Progress) -> None:
@@ -184,7 +182,7 @@ def _local_only() -> UsageError:
 
 
 def _shares_of(
-    source: Source, file: int, parts: list[Part | None], sizes: Sequence[tuple[int, bool]]
+    source: Source, file: int, parts: list[Extent | None], sizes: Sequence[tuple[int, bool]]
 ) -> Iterator[_Share]:
     """The parts, with those joined whose border may lie inside a quoted field."""
     start, lines_before, lines, inside = None, 0, 0, False
@@ -192,7 +190,7 @@ def _shares_of(
         start = start or part
         lines, inside = lines + count, inside != is_unbalanced
         if not inside or part is parts[-1]:
-            whole = start and part and Part(start.start, part.end, lines_before)
+            whole = start and part and Extent(start.start, part.end, lines_before)
             yield _Share(source, file, whole, lines)
             start, lines_before, lines = None, lines_before + lines, 0
 
@@ -207,7 +205,7 @@ def _check_seen(file: File) -> None:
 
 def _open_file(
     file: File, reading: Reading, names: list[str], part_bytes: int
-) -> tuple[Source, list[Part | None]]:
+) -> tuple[Source, list[Extent | None]]:
     _check_seen(file)
     source = open_source(file, reading, names)
     if not source.is_reopenable:

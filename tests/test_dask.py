@@ -14,7 +14,7 @@ from conftest import assert_same_fit, people, write
 from distributed import Client
 from messy_tables import messy_table
 
-from lrcli.data.cluster import ClusterRunner
+from lrcli.data.workers import DaskRunner
 
 
 def dask(*arguments):
@@ -58,7 +58,7 @@ def cluster(tmp_path_factory):
 
 @pytest.fixture
 def table(cli, monkeypatch):
-    monkeypatch.setattr("lrcli.data.cluster.PART_BYTES", 9000)
+    monkeypatch.setattr("lrcli.data.workers.PART_BYTES", 9000)
     data = people(1000)
     data.loc[::31, "a"] = None
     write("p.csv", data)
@@ -100,7 +100,7 @@ def test_a_fault_on_a_worker_names_the_files_own_line(cli, cluster):
 
 
 def test_the_answer_survives_a_killed_worker(cli, cluster, table, monkeypatch):
-    monkeypatch.setattr("lrcli.data.cluster.PART_BYTES", 600)
+    monkeypatch.setattr("lrcli.data.workers.PART_BYTES", 600)
     victim, unfinished = cluster.processes[-1], []
 
     def states(dask_scheduler):
@@ -133,7 +133,7 @@ def test_a_path_that_workers_cannot_see(cli, cluster, table):
 
 
 def test_an_unreachable_scheduler(cli, table, monkeypatch):
-    monkeypatch.setattr("lrcli.data.cluster._CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("lrcli.data.workers._CONNECT_SECONDS", 0.3)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))  # ours, and not listening
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
@@ -149,7 +149,7 @@ def test_a_missing_extra(cli, table, monkeypatch):
 
 
 def test_the_whole_table_decides_on_a_cluster_too(cli, cluster, blocks_of, monkeypatch):
-    monkeypatch.setattr("lrcli.data.cluster.PART_BYTES", 900)
+    monkeypatch.setattr("lrcli.data.workers.PART_BYTES", 900)
     for seed in (1, 2, 3, 5):
         path = write(f"messy{seed}.csv", messy_table(seed)[0])
         blocks_of(10**6, head=10**6)
@@ -164,8 +164,8 @@ def test_tls_to_a_plain_scheduler(cli, cluster, table):
 
 
 def test_losing_the_last_worker_ends_the_fit(cli, table, tmp_path, monkeypatch):
-    monkeypatch.setattr("lrcli.data.cluster._RESTART_SECONDS", 1)
-    own, run = Cluster(tmp_path), ClusterRunner._run
+    monkeypatch.setattr("lrcli.data.workers._RESTART_SECONDS", 1)
+    own, run = Cluster(tmp_path), DaskRunner._run
     try:
         own.add_workers(2)
 
@@ -174,7 +174,7 @@ def test_losing_the_last_worker_ends_the_fit(cli, table, tmp_path, monkeypatch):
                 worker.kill()
             return run(*arguments)
 
-        monkeypatch.setattr(ClusterRunner, "_run", run_without_workers)
+        monkeypatch.setattr(DaskRunner, "_run", run_without_workers)
         assert "lost all of its workers" in cli.refusal(
             "fit", "p.csv", "--scheduler", own.address, status=1
         )
