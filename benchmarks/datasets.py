@@ -50,6 +50,20 @@ def _with_firms(table: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(firm="F" + pl.Series(firms).cast(pl.String))
 
 
+def _in_groups(rows: int, groups: int, is_sorted: bool, is_named: bool) -> pl.DataFrame:
+    """Each group has an intercept, a first slope and a centre of its own."""
+    random, table = np.random.default_rng(17), _numbers(rows, 5, 17)
+    codes = random.integers(groups, size=rows)
+    codes = np.sort(codes) if is_sorted else codes
+    shift, slope, centre = (pl.Series(own[codes]) for own in random.normal(size=(3, groups)))
+    names = pl.Series(codes + 1)
+    return table.with_columns(
+        y=pl.col("y") + 5 * shift + slope * pl.col("x1") / 10,
+        x2=pl.col("x2") + 10 * centre,
+        g="store" + names.cast(pl.String).str.zfill(6) if is_named else names,
+    )
+
+
 class Files:
     """`files["tall.csv"]` is the path of that file, which is made if it is not there."""
 
@@ -106,6 +120,11 @@ class Files:
             "levels.csv": csv(
                 lambda: _with_categories(_numbers(rows(2_000_000), 4, 7), many_levels, 7)
             ),
+            "groups.csv": csv(lambda: _in_groups(rows(5_000_000), rows(50_000), False, False)),
+            "groups-sorted.csv": csv(
+                lambda: _in_groups(rows(5_000_000), rows(50_000), True, False)
+            ),
+            "groups-named.csv": csv(lambda: _in_groups(rows(5_000_000), rows(50_000), False, True)),
             "curve.csv": csv(lambda: _curve(rows(1_000_000))),
         }
 

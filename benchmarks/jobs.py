@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -63,6 +64,14 @@ def last_row(path: str, count: int, skip: int = 0) -> Answer:
     return answer
 
 
+def has_r(package: str) -> bool:
+    loading = ["Rscript", "-e", f"library({package})"]
+    return (
+        bool(shutil.which("Rscript"))
+        and not subprocess.run(loading, capture_output=True).returncode
+    )
+
+
 def plain_fit(title: str, path: str, piped: bool = False) -> Job:
     source, traits = ("-", {"piped": path}) if piped else (path, {})
     peers = {
@@ -70,13 +79,7 @@ def plain_fit(title: str, path: str, piped: bool = False) -> Job:
         "pandas + scikit-learn": peer("pandas_sklearn", source, **traits),
         "pandas + statsmodels": peer("pandas_statsmodels", source, **traits),
     }
-    has_r = (
-        shutil.which("Rscript")
-        and not subprocess.run(
-            ["Rscript", "-e", "library(data.table)"], capture_output=True
-        ).returncode
-    )
-    if has_r and source.endswith(".csv"):
+    if has_r("data.table") and source.endswith(".csv"):
         peers["R fread + lm"] = Command(["Rscript", str(HERE / "fread_lm.R"), path])
     return Job(
         title,
@@ -109,6 +112,34 @@ def against_one(
 
 def against_own_fit(title: str, goal: float, ours: Command, path: str, **traits) -> Job:
     return Job(title, goal, ours, {"lrcli's plain fit": fit(path)}, **traits)
+
+
+def by_group(files: Files, name: str, title: str, against: str = "R") -> Job:
+    path, output = files[name], str(files.folder / "out.csv")
+
+    def last_estimate(_: str) -> list[float]:
+        return [float(Path(output).read_bytes()[-1000:].splitlines()[-1].split(b",")[2])]
+
+    command = shlex.join([LRCLI, "fit", path, "-y", "y", "--by", "g", "--format", "csv"])
+    ours = Command(["sh", "-c", f"exec {command} > {shlex.quote(output)}"], last_estimate)
+    if against == "R" and has_r("data.table"):
+        script = Command(["Rscript", str(HERE / "by_group.R"), path, output], last_estimate)
+        return Job(title, 0.6, ours, {"R data.table + .lm.fit": script}, megabytes=400)
+    return Job(
+        title, 0.33, ours, {"polars-ds": peer("polars_ds_groups", path, output)}, megabytes=400
+    )
+
+
+def six_formulas(files: Files) -> Job:
+    names = [f"x{number}" for number in range(1, 20)]
+    formulas = [f"y ~ {' + '.join(names[:count])}" for count in (1, 3, 6, 10, 15, 19)]
+    flags = [word for formula in formulas for word in ("-f", formula)]
+    ours = fit(
+        files["tall.csv"],
+        *flags,
+        answer=lambda report: SLOPES(json.dumps(json.loads(report)["fits"][-1])),
+    )
+    return against_own_fit("six formulas against the largest, tall", 1.3, ours, files["tall.csv"])
 
 
 def saved_model(files: Files) -> str:
@@ -288,6 +319,23 @@ JOBS: dict[str, Callable[[Files], Job]] = {
         1.3,
         fit(files["clustered.csv"], "--cluster", "firm"),
         files["million.csv"],
+    ),
+    "groups": lambda files: by_group(files, "groups.csv", "--by, 5M × 5, 50,000 groups"),
+    "groups-sorted": lambda files: by_group(files, "groups-sorted.csv", "--by, the same, sorted"),
+    "groups-named": lambda files: by_group(files, "groups-named.csv", "--by, named by text"),
+    "groups-polars": lambda files: by_group(files, "groups.csv", "--by, 50,000 groups", "Polars"),
+    "formulas": six_formulas,
+    "describe": lambda files: against_own_fit(
+        "describe, 4M × 10, 2 text columns",
+        1.2,
+        Command([LRCLI, "describe", files["mixed-few.csv"]], None),
+        files["mixed-few.csv"],
+    ),
+    "where": lambda files: against_own_fit(
+        "--where on a number and a level, the same",
+        1.2,
+        fit(files["mixed-few.csv"], "--where", "x1 > -20 and c1 != 'east'", answer=None),
+        files["mixed-few.csv"],
     ),
     "files": lambda files: against_own_fit(
         "fit, 1,000 small files against one",

@@ -213,6 +213,17 @@ def in_python(path, library):
     return {"answer": answer, "seconds": time.perf_counter() - started}
 
 
+def polars_ds_groups(path, output):
+    import polars as pl
+    import polars_ds
+
+    report = polars_ds.lin_reg_report("x1", "x2", "x3", "x4", target="y", add_bias=True)
+    fits = pl.read_csv(path).group_by("g").agg(report.alias("fit")).sort("g")
+    fits = fits.explode("fit").unnest("fit")
+    fits.write_csv(output)
+    return fits["beta"][-2:-1].to_list()
+
+
 def bare_loop(path):
     """lrcli's imports, parser and five folds, with no rules for input and no report."""
     import numpy as np

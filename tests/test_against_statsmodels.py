@@ -109,7 +109,7 @@ def test_rows_of_weight_zero_count_for_nothing(cli):
     report = cli.fit(write("w.csv", data), "-f", FORMULA, "--weights", "w")
     kept = data[data.w > 0]
     assert_allclose(report.column("std_error"), smf.wls(FORMULA, kept, weights=kept.w).fit().bse)
-    assert report["rows"] == {"read": 300, "used": 200, "test": 0, "dropped": 100}
+    assert report["rows"] == {"read": 300, "used": 200, "test": 0, "dropped": 100, "filtered": 0}
 
 
 @pytest.mark.parametrize("flags", [[], ["--weights", "w", "--se", "hc1"]])

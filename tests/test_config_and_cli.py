@@ -56,7 +56,7 @@ def test_flags_win_over_the_config_and_paths_are_relative_to_it(spec_of):
         "-c", write("configs/c.yaml", YAML), "--degree", 2, "-f", "y ~ x", "--test", "t.csv"
     )
     assert spec.data == ("configs/a.csv", "configs/b.csv") and spec.degree == (2,)
-    assert (spec.target, spec.test_size, spec.test) == (None, None, "t.csv")
+    assert (spec.target, spec.test_size, spec.test) == ((), None, "t.csv")
 
 
 def test_the_two_housing_recipes_differ_only_in_their_data():
@@ -76,7 +76,7 @@ def test_the_two_housing_recipes_differ_only_in_their_data():
         ("seed: 1\nseed: 2", ["line 2", "twice"]),
         ("target: [y\nseed: 1", ["line 2"]),
         ("- y", ["must hold options"]),
-        ("target: !!python/object/apply:os.system [echo]", ["--target"]),
+        ("target: !!python/object/apply:os.system [echo]", ["no column 'echo'"]),
     ],
 )
 def test_a_bad_config_is_refused(cli, text, words):

@@ -1,5 +1,6 @@
 """A real scheduler and two worker processes, on loopback."""
 
+import gc
 import gzip
 import json
 import socket
@@ -10,7 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import assert_same_fit, people, write
+from conftest import Report, assert_same_fit, people, write
 from distributed import Client
 from messy_tables import messy_table
 
@@ -31,6 +32,7 @@ class Cluster:
             assert self.processes[0].poll() is None
             time.sleep(0.05)
         self.address = json.loads(file.read_text())["address"]
+        gc.collect()  # a client that failed to connect would deadlock the next one, if freed later
         self.client = Client(self.address, set_as_default=False)
 
     def add_workers(self, count):
@@ -78,6 +80,23 @@ def test_byte_ranges_give_the_local_answer(cli, cluster, table, flags):
     assert_same_fit(
         cli.fit("p.csv", *flags, "--scheduler", cluster.address), cli.fit("p.csv", *flags)
     )
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["-f", "y ~ a", "-f", "y ~ a + b + g", "--where", "h == 'yes' or b > 4"],
+        ["-f", "y ~ a + h", "--by", "g", "--cv", 3, "--missing", "impute"],
+        ["-f", "y ~ a", "--by", "firm,g,h", "--se", "hc1"],
+    ],
+)
+def test_many_fits_give_the_local_answers(cli, cluster, table, monkeypatch, flags):
+    monkeypatch.setattr("lrcli.data.group_datasets.HELD_ROWS", 100)
+    found, expected = (
+        cli.fit("p.csv", *flags, *more)["fits"] for more in (["--scheduler", cluster.address], [])
+    )
+    for own, local in zip(found, expected, strict=True):
+        assert_same_fit(Report(own), Report(local))
 
 
 def test_many_files_row_groups_and_awkward_records(cli, cluster, table):

@@ -175,7 +175,7 @@ def test_series_in_time(cli):
     )
     assert newest["test"]["rmse"] == pytest.approx(expected["test"]["rmse"])
     for model in (["-f", "y ~ fourier(day, period=12)"], ["--basis", "fourier", "--period", 12]):
-        assert "period=365.25" in cli.refusal("fit", path, *model, status=2)
+        assert "period=year" in cli.refusal("fit", path, *model, status=2)
     cli.fit(path, "-f", "y ~ fourier(day, period=365.25) + fourier(day, frequencies=[1/12])")
 
 
@@ -201,7 +201,7 @@ def test_an_extension_gets_its_format_or_a_refusal(cli):
     "flags",
     [
         ["--cluster", "firm", "--cluster", "g"],
-        ["-f", "y ~ a", "-f", "y ~ b"],
+        ["--weights", "a", "--weights", "b"],
         ["--ridge", 1, "--se", "hc3"],
         ["--ridge", 1, "--min-norm"],
         ["--test-size", 0.2, "--cv", 3],

@@ -14,7 +14,7 @@ from conftest import PROGRAM, assert_same_fit, people, write
 
 from lrcli.data.budget import plan_for
 from lrcli.io.text.splitting import Splitter
-from lrcli.workflows import fit
+from lrcli.workflows.fitting import one
 
 SEVERAL_PASSES = ["-f", "y ~ g + spline(a)", "--cluster", "firm", "--test-size", 0.2]
 
@@ -47,8 +47,8 @@ def test_later_passes_read_the_copy_or_else_the_source(cli, blocks_of, parsed_li
 def test_a_file_that_changes_between_passes(cli, blocks_of, monkeypatch):
     blocks_of(5000)
     without_room(monkeypatch)
-    choose = fit.choose
-    monkeypatch.setattr(fit, "choose", lambda *args: write("p.csv", people(2999)) and choose(*args))
+    choose = one.choose
+    monkeypatch.setattr(one, "choose", lambda *args: write("p.csv", people(2999)) and choose(*args))
     assert "changed while" in cli.refusal(
         "fit", write("p.csv", people(3000)), "--se", "hc1", status=1
     )

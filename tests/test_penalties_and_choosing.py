@@ -145,7 +145,13 @@ def test_test_size_takes_the_rows_of_train_test_split(cli, blocks_of):
     train, test = (part.dropna() for part in train_test_split(data, test_size=0.3, random_state=7))
     oracle = LinearRegression().fit(train[["a", "b"]], train.y)
     predicted = oracle.predict(test[["a", "b"]])
-    assert report["rows"] == {"read": 300, "used": len(train), "test": len(test), "dropped": 3}
+    assert report["rows"] == {
+        "read": 300,
+        "used": len(train),
+        "test": len(test),
+        "dropped": 3,
+        "filtered": 0,
+    }
     assert [row["line"] for row in report["test"]["predictions"]] == list(test.index[:10] + 2)
     assert_allclose([row["predicted"] for row in report["test"]["predictions"]], predicted[:10])
     assert report["test"]["r_squared"] == pytest.approx(oracle.score(test[["a", "b"]], test.y))

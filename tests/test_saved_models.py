@@ -12,7 +12,7 @@ from pandas.testing import assert_frame_equal
 
 import lrcli
 from lrcli.design.frame import Frame
-from lrcli.results.model_file import load_model, load_models, save_models
+from lrcli.results.model_file import load_models, save_models
 
 FOLDER = Path(__file__).parent / "models"
 MODELS = sorted(FOLDER.glob("*/*.json"))
@@ -68,17 +68,18 @@ def test_saving_again_loses_nothing_and_predicts_to_the_bit(cli, path):
 
 
 def test_a_file_holds_several_fits(cli):
-    save_models([load_model(str(path)) for path in MODELS[:3]], "several.json")
+    save_models([load_models(str(path))[0] for path in MODELS[:3]], "several.json")
     assert [m.design.formula for m in load_models("several.json")] == [
         lrcli.load(p).formula for p in MODELS[:3]
     ]
-    assert "holds 3 fits" in cli.refusal("predict", "several.json", FOLDER / "rows.csv", status=1)
+    together = cli.predictions("several.json", FOLDER / "rows.csv", column="prediction_2")
+    np.testing.assert_array_equal(together, cli.predictions(MODELS[1], FOLDER / "rows.csv"))
 
 
 def test_a_model_with_robust_errors_keeps_the_factor_of_its_leverages(cli):
     data = people(50)
     cli.fit(write("d.csv", data), "-x", "a,b", "--se", "hc3", "-o", "m.json")
-    model = load_model("m.json")
+    (model,) = load_models("m.json")
     rows = model.design.working_rows(Frame.of({"a": data.a, "b": data.b}, 50))
     expected = smf.ols("y ~ a + b", data).fit().get_influence().hat_matrix_diag
     np.testing.assert_allclose(((rows @ model.leverage_factor) ** 2).sum(axis=1), expected)

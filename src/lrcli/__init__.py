@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from lrcli.errors import DataError, LrcliError, UsageError
 
 if TYPE_CHECKING:
-    from lrcli.api import Regression, fit, load
+    from lrcli.api import Regression, Regressions, fit, load
 
 __version__ = "0.1.0"
-__all__ = ["DataError", "LrcliError", "Regression", "UsageError", "fit", "load"]
+__all__ = ["DataError", "LrcliError", "Regression", "Regressions", "UsageError", "fit", "load"]
 
 
 def __getattr__(name: str) -> Any:

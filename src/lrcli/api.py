@@ -2,8 +2,10 @@
 
 import os
 import warnings
+from collections import deque
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,28 +16,96 @@ from lrcli.io.config import read_config
 from lrcli.io.output import check_outputs, writing
 from lrcli.notes import Notes
 from lrcli.report.deliver import fit_and_save
-from lrcli.report.fit_report import fit_content, fit_parts, model_parts
+from lrcli.report.fits.long_table import long_table
+from lrcli.report.fits.whole import fit_report
 from lrcli.report.predictions import prediction_bytes
-from lrcli.results.fits import FitResult
+from lrcli.results.fits import FitResult, FittedGroups, FittedModel
 from lrcli.results.model import Model
-from lrcli.results.model_file import load_model, save_models
+from lrcli.results.model_file import load_models, save_models
 from lrcli.spec.base import Spec
-from lrcli.spec.commands import FitSpec, PredictSpec
+from lrcli.spec.commands import FitSpec, PredictSpec, Testing
 from lrcli.spec.extensions import format_for
+from lrcli.text import listed
 from lrcli.workflows.predict import Predicted, Predictor
+from lrcli.workflows.report import result_of
 
 Path = str | os.PathLike[str]
 Data = Any  # a pandas DataFrame, a path or glob, or a list of paths
 
 
-class Regression:
+class _Fitted:
+    """What one model and several have in common."""
+
+    def __init__(self, result: FitResult, is_loaded: bool = False) -> None:
+        self._result, self._is_loaded = result, is_loaded
+        self._models = [fit.model for fit in result.fits]
+
+    @property
+    def notes(self) -> list[str]:
+        """What the fit dropped, filled in or reinterpreted. Empty for a loaded model."""
+        return [] if self._is_loaded else self._result.notes.messages
+
+    @cached_property
+    def report(self) -> dict[str, Any]:
+        """All of `lrcli fit --format json`. Empty for a loaded model."""
+        return {} if self._is_loaded else fit_report(self._result).content()
+
+    def predict(self, data: Data = None, **options: Any) -> pd.DataFrame:
+        """`prediction`, any interval, and `note`, with a row for each row of `data`.
+
+        Takes predict's long flags as keywords. A DataFrame's index is kept, and input columns are
+        passed through only if `keep` names them. `output` also writes what the command would.
+        """
+        frame, spec = _spec(PredictSpec, data, options)
+        if spec.given("format") and not spec.given("output"):
+            raise UsageError("format goes with output. Without it, the result is a DataFrame.")
+        named = list(spec.keep or ()) if spec.keep != ("none",) else []
+        if not spec.given("output") and (frame is not None or not (named or spec.grid)):
+            spec = spec.replaced(keep=("none",))
+        check_outputs(
+            [spec.output] if spec.given("output") else [], [*self._result.data_paths, *spec.data]
+        )
+        predictor = Predictor(self._models, spec, frame)
+        blocks = predictor.kept_blocks = []
+        if spec.given("output"):
+            with writing(spec.output) as stream:
+                stream.writelines(prediction_bytes(predictor, spec.written_format or "csv", False))
+        else:
+            deque(predictor.blocks(lambda block: None), maxlen=0)
+        _warn(predictor.notes)
+        columns = [np.concatenate(parts) for parts in zip(*map(_columns, blocks))]
+        names = predictor.input_names + predictor.output_names
+        result = pd.DataFrame(dict(enumerate(columns)), columns=range(len(names))).set_axis(
+            names, axis=1
+        )
+        if frame is None and (named or spec.grid):
+            return result
+        result = result.iloc[:, len(predictor.input_names) :]
+        if frame is None:
+            return result
+        rows = frame.iloc[
+            np.concatenate([np.empty(0, int), *(block.places - 1 for block in blocks)])
+        ]
+        kept = rows.iloc[:, [predictor.dataset.names.position(name) for name in named]]
+        return pd.concat([kept, result.set_axis(rows.index)], axis=1)
+
+    def save(self, path: Path) -> None:
+        """Write the model file that `lrcli predict` and `lrcli.load` read."""
+        format_for(os.fspath(path), None, ("json",))
+        check_outputs([os.fspath(path)], self._result.data_paths)
+        save_models(self._models, os.fspath(path))
+
+    def __str__(self) -> str:
+        return fit_report(self._result).formatted("table", to_stdout=False).decode()
+
+
+class Regression(_Fitted):
     """A fitted model. `lrcli.fit` and `lrcli.load` make one."""
 
-    def __init__(self, model: Model, result: FitResult | None = None) -> None:
-        self._model = model
-        self._report = fit_content(result) if result else {}
-        self._parts = fit_parts(result) if result else model_parts(model)
-        self._inputs = result.data_paths if result else []
+    @property
+    def _model(self) -> Model:
+        assert self._result.lone is not None
+        return self._result.lone.model
 
     @property
     def formula(self) -> str:
@@ -53,68 +123,54 @@ class Regression:
         """R², the residual sd, F, the likelihood figures: the JSON report's `fit`."""
         return asdict(self._model.fit)
 
-    @property
-    def notes(self) -> list[str]:
-        """What the fit dropped, filled in or reinterpreted. Empty for a loaded model."""
-        return self._report.get("notes", [])
-
-    @property
-    def report(self) -> dict[str, Any]:
-        """All of `lrcli fit --format json`. Empty for a loaded model."""
-        return self._report
-
-    def predict(self, data: Data = None, **options: Any) -> pd.DataFrame:
-        """`prediction`, any interval, and `note`, with a row for each row of `data`.
-
-        Takes predict's long flags as keywords. A DataFrame's index is kept, and input columns are
-        passed through only if `keep` names them. `output` also writes what the command would.
-        """
-        frame, spec = _spec(PredictSpec, data, options)
-        if spec.given("format") and not spec.given("output"):
-            raise UsageError("format goes with output. Without it, the result is a DataFrame.")
-        if spec.given("output"):
-            self._write_predictions(frame, spec)
-        kept = list(spec.keep or ()) if frame is not None and spec.keep != ("none",) else []
-        if frame is not None or spec.keep is None:
-            spec = spec.replaced(keep=("none",))
-        predictor = Predictor(self._model, spec, frame)
-        names = predictor.input_names + predictor.output_names
-        blocks = list(predictor.blocks(_columns))
-        result = pd.DataFrame(
-            {
-                name: np.concatenate([block[at] for block in blocks] or [[]])
-                for at, name in enumerate(names)
-            },
-            index=None if frame is None else frame.index,
-        )
-        _warn(predictor.notes)
-        if not kept:
-            return result
-        positions = [predictor.dataset.names.position(name) for name in kept]
-        return pd.concat([frame.iloc[:, positions], result], axis=1)
-
-    def _write_predictions(self, frame: Any, spec: PredictSpec) -> None:
-        check_outputs([spec.output], [*self._inputs, *spec.data])
-        predictor = Predictor(self._model, spec, frame)
-        with writing(spec.output) as stream:
-            stream.writelines(prediction_bytes(predictor, spec.written_format or "csv", False))
-
-    def save(self, path: Path) -> None:
-        """Write the model file that `lrcli predict` and `lrcli.load` read."""
-        format_for(os.fspath(path), None, ("json",))
-        check_outputs([os.fspath(path)], self._inputs)
-        save_models([self._model], os.fspath(path))
-
-    def __str__(self) -> str:
-        from lrcli.report.terminal import terminal_bytes
-
-        return terminal_bytes(self._parts, to_stdout=False).decode()
-
     def __repr__(self) -> str:
         return f"<lrcli.Regression {self.formula}>"
 
 
-def fit(data: Data = None, formula: str | None = None, **options: Any) -> Regression:
+class Regressions(_Fitted, Sequence[Regression | None]):
+    """Several fits: of formulas, targets or groups. A group with no fit is None."""
+
+    @cached_property
+    def _places(self) -> dict[str, tuple[FittedModel | FittedGroups, int]]:
+        places: dict[str, tuple[FittedModel | FittedGroups, int]] = {}
+        for fit in self._result.fits:
+            if isinstance(fit, FittedModel):
+                places[fit.model.label] = fit, 0
+            else:
+                places |= {fit.model.name(at): (fit, at) for at in range(len(fit.model))}
+        return places
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Each fit's formula or target, or its group as in `site=north`."""
+        return list(self._places)
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """One row for each term of each fit, as `--format csv` has them."""
+        return pd.DataFrame(long_table(self._models).columns())
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, key: int | str) -> Regression | None:  # type: ignore[override]
+        """By position or by label."""
+        fit, at = self._places[key if isinstance(key, str) else self.labels[key]]
+        fitted = fit if isinstance(fit, FittedModel) else fit.fitted(at)
+        if fitted is None:
+            return None
+        return Regression(
+            replace(self._result, fits=[fitted], notes=fitted.notes, comparisons=()),
+            self._is_loaded,
+        )
+
+    def __repr__(self) -> str:
+        return f"<lrcli.Regressions {listed(self.labels, 4)}>"
+
+
+def fit(
+    data: Data = None, formula: str | Sequence[str] | None = None, **options: Any
+) -> Regression | Regressions:
     """Fit a linear model, as `lrcli fit` does.
 
     `data` is a DataFrame, a path or glob, or a list of paths. `options` are the long flags, such
@@ -126,12 +182,13 @@ def fit(data: Data = None, formula: str | None = None, **options: Any) -> Regres
         raise UsageError("format does not apply in Python: use print(model), or model.report.")
     result = fit_and_save(spec, frame)
     _warn(result.notes)
-    return Regression(result.fits[0].model, result)
+    return (Regression if result.lone else Regressions)(result)
 
 
-def load(path: Path) -> Regression:
+def load(path: Path) -> Regression | Regressions:
     """Read a model saved by `save` or by `lrcli fit -o`."""
-    return Regression(load_model(os.fspath(path)))
+    result = result_of(load_models(os.fspath(path)), Testing())
+    return (Regression if result.lone else Regressions)(result, is_loaded=True)
 
 
 def _spec(spec_type: type[Spec], data: Data, options: dict[str, Any]) -> tuple[Any, Any]:

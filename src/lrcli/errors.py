@@ -11,6 +11,10 @@ class DataError(LrcliError):
     """The data, a file or the fit cannot work."""
 
 
+class NoRows(DataError):
+    """No row is left for the job."""
+
+
 class WorkersError(DataError):
     """A Dask cluster cannot do the work, whatever the data."""
 

@@ -2,6 +2,10 @@
 
 TERMS = 10_000
 LEVELS = 10_000
+GROUPS = 1_000_000
+GROUP_CELLS = 50_000_000  # groups times the square of the terms
+GRID_ROWS = 1_000_000
+FITS = 100
 POWER = 100
 CANDIDATES = 1_000
 FOLDS = 100

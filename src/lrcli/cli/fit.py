@@ -8,6 +8,8 @@ SPEC = FitSpec
 EXAMPLES = (
     "lrcli fit data/Housing.csv --scale minmax --alpha 0.01",
     "lrcli fit wages.csv -f 'log(wage) ~ sex*educ + exper + exper^2' --se hc3",
+    "lrcli fit wages.csv -f 'wage ~ educ' -f 'wage ~ educ + job' --where 'age > 24'",
+    "lrcli fit standards.csv -f 'signal ~ conc' --by analyte -o curves.json",
     "lrcli fit cars.csv -y mpg -x power --degree 1..10 --plots figures",
     "lrcli fit 'parts/*.csv.gz' -y price --missing impute --ridge auto -o m.json",
 )
@@ -15,7 +17,7 @@ EXAMPLES = (
 
 def run(spec: FitSpec, config: str | None) -> None:
     from lrcli.report.deliver import fit_and_save
-    from lrcli.report.fit_report import fit_report
+    from lrcli.report.fits.whole import fit_report
 
     with progress_bar(spec.quiet) as progress:
         result = fit_and_save(spec, None, progress, config, prints=True)

@@ -8,7 +8,7 @@ from lrcli.errors import UsageError
 from lrcli.spec.base import Flag, long_name
 from lrcli.text import listed, quoted
 
-COMMANDS = ("fit", "predict", "simulate", "biasvar", "plot")
+COMMANDS = ("describe", "fit", "predict", "report", "simulate", "biasvar", "plot")
 _CONFIG = Flag(None, "", "FILE.yaml", "Options from a YAML file; flags win over it.", short="-c")
 
 Uses = dict[str, Any]  # by field: a word, the word of each use, or True for a switch

@@ -11,13 +11,15 @@ SPEC = PredictSpec
 EXAMPLES = (
     "lrcli predict model.json new.csv --interval prediction -o out.csv",
     "lrcli predict model.json --set area=5000 --set aircon=yes",
+    "lrcli predict model.json --grid day=2025-01-01..2025-12-01:month",
+    "lrcli predict curves.json unknowns.csv --solve conc",
     "lrcli fit a.csv -y price -o - | lrcli predict - b.csv --keep id",
 )
 
 
 def run(spec: PredictSpec, config: str | None) -> None:
     from lrcli.report.predictions import prediction_bytes
-    from lrcli.results.model_file import load_model
+    from lrcli.results.model_file import load_models
     from lrcli.workflows.predict import Predictor
 
     if spec.model is None:
@@ -28,7 +30,7 @@ def run(spec: PredictSpec, config: str | None) -> None:
     to_stdout = spec.output == "-"
     on_terminal = to_stdout and sys.stdout.isatty()
     with progress_bar(spec.quiet or on_terminal) as progress:
-        predictor = Predictor(load_model(spec.model), spec, progress=progress)
+        predictor = Predictor(load_models(spec.model), spec, progress=progress)
         format_name = spec.written_format or ("table" if on_terminal else "csv")
         with writing(spec.output) as stream:
             stream.writelines(prediction_bytes(predictor, format_name, to_stdout))

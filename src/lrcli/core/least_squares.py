@@ -20,8 +20,8 @@ from lrcli.core.rank import (
 _ARITHMETIC_NOISE = 1e-13
 _INPUT_NOISE = 2e-15
 # Plain cross-products keep about ten digits while nothing is inflated more than this.
-_PLAIN_INFLATION = 1e5
-_PLAIN_RSS_SHARE = 1e-6
+PLAIN_INFLATION = 1e5
+PLAIN_RSS_SHARE = 1e-6
 _FAIR_INFLATION = 1e7  # about nine digits, for figures that are only estimates
 _ROOT_TOLERANCE = 1e-9
 _CHEAP_SIZE = 400
@@ -146,7 +146,7 @@ class LeastSquares:
         if self._is_saturated:
             return not self._gram.precise and self._is_delicate(_FAIR_INFLATION)
         has_weak = bool((~self.kept & ~self._empty).any())
-        return not self._gram.precise and (has_weak or self._is_delicate(_PLAIN_INFLATION))
+        return not self._gram.precise and (has_weak or self._is_delicate(PLAIN_INFLATION))
 
     @property
     def is_worth_precision(self) -> bool:
@@ -159,7 +159,7 @@ class LeastSquares:
         )
 
     def _is_delicate(self, most_inflation: float) -> bool:
-        fits_closely = self.rss * self._scale[-1] ** 2 < _PLAIN_RSS_SHARE * self._gram.high[-1, -1]
+        fits_closely = self.rss * self._scale[-1] ** 2 < PLAIN_RSS_SHARE * self._gram.high[-1, -1]
         return bool(self.inflation > most_inflation or (fits_closely and not self._is_saturated))
 
     def _refined(self) -> Extended:

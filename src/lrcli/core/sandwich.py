@@ -10,6 +10,8 @@ import numpy as np
 
 from lrcli.core.arrays import Floats, Ints, Mask
 
+ROUNDING = 1e-6  # of the classical error, under which a robust one is rounding noise
+
 
 def left_out_residuals(residuals: Floats, leverages: Floats) -> tuple[Floats, Mask]:
     """Each row's residual under a fit without it, and which rows have one.

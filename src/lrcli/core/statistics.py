@@ -2,10 +2,19 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from lrcli.core.arrays import Floats
+from lrcli.core.distributions import f_tail
+
+
+class Sizes(NamedTuple):
+    rows: int
+    weight: float
+    log_weights: float
+    intercept: bool
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,33 @@ class FitStatistics:
     log_likelihood: float | None
     aic: float | None
     bic: float | None
+
+    @staticmethod
+    def of(
+        sizes: Sizes, size: float, rss: float, r_squared: float | None, f: float | None, f_df: float
+    ) -> "FitStatistics":
+        """`size` is the degrees of freedom that the fit spends, and `f_df` those of F's divisor."""
+        rows, weight, log_weights, intercept = sizes
+        df, f = rows - size, finite(f)
+        has_df = df > 1e-6
+        likelihood = log_likelihood(rss, rows, log_weights)
+        deviance = math.nan if likelihood is None else -2 * likelihood
+        adjusted = None
+        if has_df and r_squared is not None:
+            adjusted = 1 - (1 - r_squared) * (rows - intercept) / df
+        return FitStatistics(
+            r_squared=r_squared,
+            adj_r_squared=adjusted,
+            residual_sd=math.sqrt(rss / df) if has_df else None,
+            sigma2_ml=rss / rows,
+            cost=rss / weight / 2,
+            df_residual=df,
+            f=f,
+            f_p_value=None if f is None else f_tail(f, size - intercept, f_df),
+            log_likelihood=likelihood,
+            aic=finite(deviance + 2 * (size + 1)),
+            bic=finite(deviance + math.log(rows) * (size + 1)),
+        )
 
 
 def finite(value: float | None) -> float | None:

@@ -141,6 +141,62 @@ def _far_values(ends: Ends, variables: Sequence[Variable]) -> Iterator[_Far]:
                 break
 
 
+@dataclass(frozen=True)
+class _Codes:
+    """The far values of a table that the user has not called true."""
+
+    by_value: dict[str, list[_Far]]
+    spans: list[tuple[str, float, float]]  # each column's name and range
+
+    @staticmethod
+    def of(
+        ends: Ends, ranges: Ranges, variables: Sequence[Variable], kept: Sequence[str]
+    ) -> "_Codes":
+        by_value, kept_numbers = defaultdict(list), numbers_among(kept)
+        for far in _far_values(ends, variables):
+            if far.value not in kept_numbers and far.written(far.value) not in kept:
+                by_value[far.written(far.value)].append(far)
+        return _Codes(by_value, list(zip((v.name for v in variables), ranges.lows, ranges.highs)))
+
+    @property
+    def repeated(self) -> list[str]:
+        return [text for text, fars in self.by_value.items() if max(far.count for far in fars) > 1]
+
+    @property
+    def sure(self) -> list[str]:
+        return [
+            text
+            for text, fars in self.by_value.items()
+            if fars[0].is_sure or (len(fars) > 1 and text in self.repeated)
+        ]
+
+    def advice(self, texts: Sequence[str]) -> str:
+        marks = []
+        for text in texts:  # by column, if another may hold the same value as a true one
+            value, names = (
+                self.by_value[text][0].value,
+                [far.variable.name for far in self.by_value[text]],
+            )
+            spanning = {name for name, low, high in self.spans if low <= value <= high}
+            marks += [text] if spanning <= set(names) else [f"{name}={text}" for name in names]
+        return (
+            f"Give --na {flag_value(*marks)} if it is a code for missing, or --not-na "
+            f"{flag_value(*texts)} if it is a true value."
+        )
+
+
+def code_refusals(
+    ends: Ends, ranges: Ranges, variables: Sequence[Variable], origins: Origins, kept: Sequence[str]
+) -> dict[str, str]:
+    """Why `check_codes` would stop at each column that it would."""
+    codes = _Codes.of(ends, ranges, variables, kept)
+    return {
+        far.variable.name: f"{far.described(origins)}. {codes.advice([text])}"
+        for text in codes.sure
+        for far in codes.by_value[text]
+    }
+
+
 def check_codes(
     ends: Ends,
     ranges: Ranges,
@@ -151,33 +207,12 @@ def check_codes(
     stops: bool,
 ) -> None:
     """Stop at a far value that is surely a code, and warn of one that may be."""
-    by_value, kept_numbers = defaultdict(list), numbers_among(kept)
-    for far in _far_values(ends, variables):
-        if far.value not in kept_numbers and far.written(far.value) not in kept:
-            by_value[far.written(far.value)].append(far)
-
-    def marks(text: str) -> list[str]:
-        """For --na: by column, if another may hold the same value as a true one."""
-        value, names = by_value[text][0].value, [far.variable.name for far in by_value[text]]
-        spanning = (v.name for v, low, high in zip(variables, *ranges[:2]) if low <= value <= high)
-        return [text] if set(spanning) <= set(names) else [f"{name}={text}" for name in names]
-
-    repeated = [text for text, fars in by_value.items() if max(far.count for far in fars) > 1]
-    sure = [
-        t for t, fars in by_value.items() if fars[0].is_sure or (t in repeated and len(fars) > 1)
-    ]
-    if sure and stops:
-        first = by_value[sure[0]][0]
-        others = dict.fromkeys(far.variable.name for text in sure for far in by_value[text])
+    codes = _Codes.of(ends, ranges, variables, kept)
+    if (sure := codes.sure) and stops:
+        first = codes.by_value[sure[0]][0]
+        others = dict.fromkeys(far.variable.name for text in sure for far in codes.by_value[text])
         del others[first.variable.name]
-        raise DataError(
-            f"{first.described(origins)}, like a code for missing. "
-            + (f"Such values stand in {listed(others, 8)} too. " if others else "")
-            + f"Give --na {flag_value(*(mark for text in sure for mark in marks(text)))} if it is "
-            f"one, or --not-na {flag_value(*sure)} if it is a true value."
-        )
-    for text in dict.fromkeys([*sure, *repeated]):
-        notes.warn(
-            f"{by_value[text][0].described(origins)}. Give --na {flag_value(*marks(text))} if it "
-            f"is a code for missing, or --not-na {flag_value(text)} if it is a true value."
-        )
+        also = f"Such values stand in {listed(others, 8)} too. " if others else ""
+        raise DataError(f"{first.described(origins)}. {also}{codes.advice(sure)}")
+    for text in dict.fromkeys([*sure, *codes.repeated]):
+        notes.warn(f"{codes.by_value[text][0].described(origins)}. {codes.advice([text])}")

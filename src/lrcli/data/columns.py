@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,16 +10,19 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from lrcli import limits
 from lrcli.core.arrays import Floats
 from lrcli.design.frame import Variable
+from lrcli.design.levels import level_key
+from lrcli.formula.names import ColumnNames, Kind, backticked
 from lrcli.io import arrow
 from lrcli.io.cells import dates
 from lrcli.io.cells.evidence import Evidence
-from lrcli.io.cells.numbers import CLOCK_UNIT, RACE_UNIT
+from lrcli.io.cells.numbers import CLOCK_UNIT, MISSING_MARKS, RACE_UNIT
 from lrcli.io.cells.profile import Context, Profile, as_spelt_in_file, profile_of
 from lrcli.io.source import Cells
 from lrcli.io.table import Table
-from lrcli.text import listed
+from lrcli.text import listed, quoted, suggestion
 
 _IDENTIFIERS = re.compile(r"(?i)|id|rownames|row_?(?:id|number)|unnamed: 0")
 _INDEXES = ("index", "row")  # which may as well name a measure
@@ -78,6 +81,39 @@ class Columns:
             self._profiles[name] = profile_of(self.evidence(name), self._context(name))
         return self._profiles[name]
 
+    def typed_names(self, ordinals: Collection[str] = ()) -> ColumnNames:
+        """The table's names, which tell an expression what each column holds."""
+
+        def kind_of(name: str) -> Kind | None:
+            profile = self.profile(name)
+            if name in ordinals or profile.kind == "codes":
+                return "codes"
+            if profile.kind in ("number", "date", "text"):
+                return "boolean" if profile.is_boolean else profile.kind
+            return None
+
+        return ColumnNames(self.table.columns.names, self.table.columns.source, kind_of)
+
+    def expect(self, variable: Variable) -> None:
+        """Read the column as this, whatever most of its cells are."""
+        self._expected[variable.name] = variable
+        self._profiles.pop(variable.name, None)
+
+    def absent_level(self, name: str, levels: Iterable[str]) -> str | None:
+        """A message on the first of these levels that no row has, if every level is known."""
+        evidence = self.evidence(name)
+        cells = evidence.words | evidence.numbers
+        if name in self.unproven or len(cells) > limits.LEVELS or self.peek(name).kind == "number":
+            return None
+        keys = set(map(level_key, cells))
+        for level in (v for v in levels if level_key(v) not in keys):
+            if level in MISSING_MARKS and not self.peek(name).keeps_na:
+                return f"{quoted(level)} means missing. Ask for missing({backticked(name)})."
+            if level != "NA":
+                hint = suggestion(level, sorted(cells)) if cells else ""
+                return f"Column {quoted(name)} has no level {quoted(level)}. {hint}".strip()
+        return None
+
     def is_counter(self, name: str) -> bool:
         """Whether the column only numbers or identifies the rows."""
         first = self.table.first
@@ -97,7 +133,8 @@ class Columns:
 
     def consult_for_identities(self, name: str) -> None:
         """Text tells rows apart whatever else it is, so later rows cannot change how it is read."""
-        self.table.columns.position(name)
+        if name not in self._constants:
+            self.table.columns.position(name)
         if self.peek(name).kind != "text" or self.peek(name).keeps_na:
             self.profile(name)
             self._identified.add(name)

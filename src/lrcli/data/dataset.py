@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 
 from lrcli.core.arrays import Floats
+from lrcli.data.codes import code_refusals
 from lrcli.data.columns import Columns
 from lrcli.data.interpretation import Interpretation, Misread
 from lrcli.data.parsed_copy import ParsedCopy
-from lrcli.data.parsing import Findings, Parsed, parsed, scan_of
-from lrcli.data.rows import RowRule, Rows, every_row
+from lrcli.data.parsing import Findings, Parsed, parsed
+from lrcli.data.rows import RowRule, Rows, every_row, joint_rule
 from lrcli.data.runner import Merged, Result, Runner, Scan, Sums, merged
 from lrcli.design.frame import LINE_BITS, Frame, Variable, joined
 from lrcli.errors import DataError, LrcliError
+from lrcli.io import arrow
 from lrcli.io.table import Table
 from lrcli.notes import Notes
 from lrcli.spec.groups import Reading
@@ -39,6 +41,10 @@ class Dataset:
         # Of the reading, once it is confirmed:
         self.notes, self.totals_rows, self.later_columns = Notes(), 0, list[str]()
         self._reading = Interpretation(self.table, runner, expected, constants)
+        self.filtered_rows = 0
+        # If it does, a bad cell is a gap, and what would refuse a column is kept by its name.
+        self.tolerates_faults, self.refusals = False, dict[str, str]()
+        self._shared_rule: RowRule | None = None
         self._expects_more = False
         self._copy: ParsedCopy | None = None
 
@@ -47,8 +53,24 @@ class Dataset:
         return self._reading.columns
 
     @property
-    def is_empty(self) -> bool:
-        return self._reading.is_empty
+    def is_small(self) -> bool:
+        """Whether the head is all of it."""
+        return self.table.is_all_head
+
+    @property
+    def estimated_rows(self) -> float | None:
+        return None if self._reading.filter else self.table.estimated_rows
+
+    def check_has_rows(self) -> None:
+        """As far as the head can tell."""
+        if self._reading.is_empty:
+            raise DataError(f"{self.name} has no rows of data.")
+        if self.is_small and not any(map(len, self._reading.kept_head)):
+            self.count()  # a bad cell may be the cause; else the end of the pass names the filter
+
+    def read_for(self, rules: Sequence[RowRule]) -> None:
+        """Have every pass read what any of these rules needs."""
+        self._shared_rule = joint_rule(rules)
 
     def close(self) -> None:
         if self._copy:
@@ -116,11 +138,29 @@ class Dataset:
             raise DataError(f"{self.name} has no rows of data.")
         return self.rule.training(Rows.of(joined(frames), 0))
 
+    def first_cells(self, count: int) -> dict[str, list[str]]:
+        """The first rows as they are written, by column."""
+        blocks = [cells.where(np.arange(len(cells)) < count) for cells in self._reading.kept_head]
+        return {
+            name: [
+                text
+                for cells in blocks
+                if name in cells.columns
+                for text in arrow.as_text(cells.columns[name]).to_pylist()
+            ][:count]
+            for name in self.names.distinct
+        }
+
+    def recheck(self, names: Sequence[str]) -> None:
+        """Have every row judge these columns: their bad cells may show them to be text."""
+        if self._reading.recheck(names):
+            raise Misread
+
     def head_values(self, variable: Variable) -> Floats:
         """Of any column of numbers or dates, with NaN where a cell cannot be read."""
         reading = self._reading
         request = replace(reading.request([variable]), lenient=[variable.name])
-        blocks = reading.on_head(scan_of("", request, reading.sifter, partial(parsed, None)))
+        blocks = reading.on_head(reading.scan("", request, partial(parsed, None)))
         return np.concatenate([[], *(block.frame.values[0] for block in blocks)])
 
     def records(
@@ -134,10 +174,12 @@ class Dataset:
         findings, size, done = None, 0, -1  # the place of the last record that has left
         reading.take_census(self.columns.open)
         while True:
-            request = replace(reading.request(variables), every_record=True, **passing)
+            request = replace(
+                reading.request(variables, self.rule.by), every_record=True, **passing
+            )
             delimiter = self.table.first.delimiter if self.columns.by_file is None else None
             finish = partial(_finish_records, function, reading.has_sought_totals, delimiter)
-            scan = scan_of(step, request, reading.sifter, partial(parsed, ()), finish)
+            scan = reading.scan(step, request, partial(parsed, ()), finish)
             size = size or self.runner.plan(scan).block_bytes  # so that a pass resumes at a border
             pieces = (
                 piece for piece in self.table.pieces(scan.names, size) if piece.first_place > done
@@ -154,20 +196,26 @@ class Dataset:
                     reading.seek_totals()
             except LrcliError as error:
                 files_begun = range((done >> LINE_BITS) + 1)
-                if not reading.reconsider(error) or not reading.request(variables).agrees_with(
-                    request, files_begun
-                ):
+                if not reading.reconsider(error) or not reading.request(
+                    variables, self.rule.by
+                ).agrees_with(request, files_begun):
                     raise
         if findings:
+            reading.learn_levels(findings)
             self.notes = reading.notes(findings, variables, stops=False)
             if reading.finds_totals(findings):
                 self.notes.warn("Some rows are totals of others, but were predicted like the rest.")
 
     def _scan(self, step: str, finish: "_Finish | None") -> Scan:
-        reading, cluster = self._reading, self.rule.cluster
+        reading, rule = self._reading, self._shared_rule or self.rule
         watched = self.columns.open if finish and not reading.is_confirmed else None
-        request = reading.request(self.rule.variables, [cluster] if cluster else [], watched or ())
-        return scan_of(step, request, reading.sifter, partial(parsed, watched), finish)
+        identified = list(dict.fromkeys([*filter(None, [rule.cluster]), *rule.by]))
+        request = replace(
+            reading.request(rule.variables, identified, watched or ()),
+            labelled=rule.by,
+            lenient=self.names.distinct * self.tolerates_faults,
+        )
+        return reading.scan(step, request, partial(parsed, watched), finish)
 
     def _check_unchanged(self) -> None:
         if self._reading.is_confirmed and not self.table.is_all_head:
@@ -176,10 +224,18 @@ class Dataset:
     def _end_pass(self, findings: Findings | None) -> None:
         self._check_unchanged()
         if findings:
-            variables = self.rule.variables
+            variables = [v for v in (self._shared_rule or self.rule).variables if not v.is_derived]
             self._reading.confirm(findings, [v for v in variables if not v.has_levels])
-            self.notes = self._reading.notes(findings, variables, stops=True)
-            self.totals_rows = findings.log.totals.count
+            self.notes = self._reading.notes(findings, variables, stops=not self.tolerates_faults)
+            if self.tolerates_faults:
+                self.refusals = code_refusals(
+                    findings.ends,
+                    findings.ranges,
+                    [v for v in variables if not v.has_levels],
+                    self.table.origins,
+                    self.table.reading.not_na,
+                )
+            self.totals_rows, self.filtered_rows = findings.log.totals.count, findings.log.filtered
             self.later_columns = [name for name in findings.log.columns if name not in self.names]
 
 

@@ -1,24 +1,27 @@
 """The main pass: each block of rows becomes sums by fold, and the sums merge."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lrcli.core.arrays import Ints
 from lrcli.core.cross_products import CrossProducts
-from lrcli.data.dataset import Dataset
+from lrcli.data.dataset import Dataset, Pick
 from lrcli.data.moments import Extremes, Moments, RowMoments, SummedMoments, widest
-from lrcli.data.rows import Rows
+from lrcli.data.rows import RowRule, Rows, every_row, joint_rule
 from lrcli.data.runner import merged
 from lrcli.data.splits import Folds
 from lrcli.data.tally import Tally
 from lrcli.design.aliasing import input_rounding
 from lrcli.design.arithmetic import LARGEST, evaluate_defined
+from lrcli.design.derived import with_derived
 from lrcli.design.design import Design
 from lrcli.design.encoder import Encoder
 from lrcli.design.frame import Frame
+from lrcli.design.gaps import any_of
 from lrcli.design.levels import level_key
 from lrcli.errors import DataError
 from lrcli.formula.terms import category_columns
@@ -26,6 +29,7 @@ from lrcli.text import visible
 
 SHOWN_ROWS = 10
 _FEW_LEVELS = 100
+_FEW_COLUMNS = 64  # that cost less summed together than encoded apart
 _SMALLEST_SPREAD = 1 / LARGEST
 
 
@@ -46,11 +50,12 @@ class _FoldSums:
 class _Pass:
     folds: Folds
     encoders: list[tuple[Encoder, Encoder | None]]  # of working columns, and of raw ones
-    largest: Design
+    largest: Sequence[Design]  # of each model
     held_rows: int | None  # how many of the first rows to keep; None for all
 
     def of_block(self, rows: Rows) -> "_Gathered":
-        tally = Tally.of(rows, category_columns(term.factors for term in self.largest.terms))
+        products = (term.factors for design in self.largest for term in design.terms)
+        tally = Tally.of(rows, category_columns(products))
         self.check_size(tally)
         sums = [
             merged(
@@ -64,7 +69,8 @@ class _Pass:
     def check_size(self, tally: Tally) -> None:
         """Before the cross-products of too many levels take their memory."""
         if sum(map(len, tally.levels.values())) > _FEW_LEVELS:
-            self.largest.check_size(lambda name: len(set(map(level_key, tally.levels[name]))))
+            for design in self.largest:
+                design.term_sizes(lambda name: len(set(map(level_key, tally.levels[name]))))
 
     def _sums(self, encoder: Encoder, raw: Encoder | None, block: Rows, part: slice) -> _FoldSums:
         rows = block.take(part)
@@ -107,56 +113,119 @@ class _Gathered:
         )
 
 
-def summed_moments(
-    dataset: Dataset, drafts: Sequence[Design], sample: Frame, precise: bool, with_extremes: bool
-) -> tuple[Tally, list[Moments]]:
-    """In one pass, the moments of each design; none if no row counts.
+@dataclass
+class _Joint:
+    """Of several models: the rows that all of them use, and each one's own from those with gaps."""
 
-    Nested designs, such as degrees, are summed as one.
+    shared: _Gathered
+    own: list[_Gathered | None]
+
+    def merge(self, later: "_Joint") -> "_Joint":
+        own = [merged(pair) for pair in zip(self.own, later.own)]
+        return _Joint(self.shared.merge(later.shared), own)
+
+
+@dataclass(frozen=True)
+class _JointPass:
+    rule: RowRule
+    shared: _Pass
+    own: list[tuple[RowRule, _Pass]]
+
+    def of_block(self, rows: Rows) -> _Joint:
+        rows = replace(rows, frame=with_derived(rows.frame, self.rule.variables))
+        has_gaps = any_of(rows.frame.gaps().values(), len(rows))
+        shared = self.shared.of_block(self.rule.training(rows.where(~has_gaps)))
+        if not has_gaps.any():
+            return _Joint(shared, [None] * len(self.own))
+        rest = rows.where(has_gaps)
+        return _Joint(shared, [each.of_block(rule.training(rest)) for rule, each in self.own])
+
+
+class Drafts(NamedTuple):
+    """One model's candidate designs, the rule for its rows, and a sample of those."""
+
+    designs: Sequence[Design]
+    rule: RowRule
+    sample: Frame
+
+
+def summed_moments(
+    dataset: Dataset, models: Sequence[Drafts], precise: bool, with_extremes: bool
+) -> list[tuple[Tally, list[Moments]]]:
+    """In one pass, the moments of each model's designs; none if no row counts.
+
+    The models must agree on their folds, and on their centres.
     """
-    centres = {text: centre for draft in drafts for text, centre in draft.centres.items()}
-    target, union = (
-        (drafts[0].target, drafts[0].target_centre),
-        [t for d in drafts for t in d.terms],
-    )
-    largest = max(drafts, key=lambda draft: draft.encoder.width(sample))
-    are_nested = Encoder(union, centres).width(sample) <= 2 * largest.encoder.width(sample)
-    encoders = [
-        (Encoder(terms, centres, target, precise), Encoder(terms, {}) if with_extremes else None)
-        for terms in ([union] if are_nested else [list(draft.terms) for draft in drafts])
-    ]
-    of_pass = _Pass(dataset.rule.folds, encoders, largest, SHOWN_ROWS)
-    found = _gathered(dataset, of_pass, "Refining" if precise else "Fitting")
-    first = partial(
-        SummedMoments,
-        log_weights=found.tally.log_weights,
-        first_rows=found.rows,
-        rounding=input_rounding(sample),
-    )
-    folds = of_pass.folds.of(found.rows.frame, found.rows.numbers)
-    return found.tally, [
-        first(
-            _described(draft, found.tally),
+    shared, step = _pass_for(models, precise, with_extremes), "Refining" if precise else "Fitting"
+    if len(models) == 1:
+        found = _reduced(dataset, shared.of_block, step, models[0].rule.training)
+        return [_moments(models[0], found.tally, found.rows, _by_design(found.sums, models))]
+    own = [(model.rule, _pass_for([model], precise, with_extremes)) for model in models]
+    rule = joint_rule([model.rule for model in models])
+    joint = _reduced(dataset, _JointPass(rule, shared, own).of_block, step, every_row)
+    common, results = iter(_by_design(joint.shared.sums, models)), []
+    for model, (rule, of_pass), found in zip(models, own, joint.own):
+        found = found or of_pass.of_block(rule.training(joint.shared.rows.take(slice(0))))
+        sums = [merged([copy.deepcopy(s), next(common)]) for s in _by_design(found.sums, [model])]
+        rows = found.rows.merge(joint.shared.rows)
+        first = rows.take(np.argsort(rows.numbers)[:SHOWN_ROWS])
+        results.append(_moments(model, found.tally.merge(joint.shared.tally), first, sums))
+    return results
+
+
+def _pass_for(models: Sequence[Drafts], precise: bool, with_extremes: bool) -> _Pass:
+    """Designs that mostly overlap, such as degrees, are summed as one."""
+    designs = [design for model in models for design in model.designs]
+    sizes = {id(d): d.term_sizes_on(model.sample) for model in models for d in model.designs}
+    union = {term.key: size for each in sizes.values() for term, size in each.items()}
+    largest = [max(model.designs, key=lambda d: sum(sizes[id(d)].values())) for model in models]
+    most = max(sum(each.values()) for each in sizes.values())
+    are_alike = sum(union.values()) <= max(2 * most + 2, _FEW_COLUMNS)
+    centres = {text: centre for design in designs for text, centre in design.centres.items()}
+    encoders = []
+    for together in [designs] if are_alike else [[design] for design in designs]:
+        terms = [term for design in together for term in design.terms]
+        targets = list(dict.fromkeys(design.target_column for design in together))
+        raw = Encoder(terms, {}) if with_extremes else None
+        encoders.append((Encoder(terms, centres, targets, precise), raw))
+    return _Pass(models[0].rule.folds, encoders, largest, SHOWN_ROWS)
+
+
+def _by_design(sums: list[_FoldSums | None], models: Sequence[Drafts]) -> list[_FoldSums | None]:
+    return sums * sum(len(model.designs) for model in models) if len(sums) == 1 else sums
+
+
+def _moments(
+    model: Drafts, tally: Tally, first_rows: Rows, sums: list[_FoldSums | None]
+) -> tuple[Tally, list[Moments]]:
+    folds = model.rule.folds.of(first_rows.frame, first_rows.numbers)
+    rounding = input_rounding(model.sample)
+    return tally, [
+        SummedMoments(
+            described(design, tally),
             own.sizes,
-            first_folds=folds,
-            cross_products=own.cross_products,
-            extremes=own.extremes,
+            tally.log_weights,
+            first_rows,
+            folds,
+            own.cross_products,
+            own.extremes,
+            rounding,
         )
-        for draft, own in zip(drafts, found.sums * len(drafts) if are_nested else found.sums)
+        for design, own in zip(model.designs, sums)
         if own
     ]
 
 
 def row_moments(dataset: Dataset, drafts: Sequence[Design]) -> tuple[Tally, list[Moments]]:
     rule = dataset.rule.folds
-    found = _gathered(dataset, _Pass(rule, [], drafts[-1], None), "Fitting")
+    found = _reduced(dataset, _Pass(rule, [], drafts[-1:], None).of_block, "Fitting")
     tally, rows, shown = found.tally, found.rows, slice(SHOWN_ROWS)
     evaluate_defined(drafts[0].target, rows.frame)
     folds = rule.of(rows.frame, rows.numbers)
     sizes = np.bincount(folds, minlength=rule.count)
     return tally, [
         RowMoments(
-            _described(draft, tally),
+            described(draft, tally),
             sizes,
             tally.log_weights,
             rows.take(shown),
@@ -168,14 +237,16 @@ def row_moments(dataset: Dataset, drafts: Sequence[Design]) -> tuple[Tally, list
     ]
 
 
-def _gathered(dataset: Dataset, of_pass: _Pass, step: str) -> _Gathered:
-    found = dataset.reduce(of_pass.of_block, step)
+def _reduced(
+    dataset: Dataset, function: Callable[[Rows], Any], step: str, pick: Pick | None = None
+) -> Any:
+    found = dataset.reduce(function, step, pick)
     if found is None:
         raise DataError(f"{dataset.name} has no rows of data.")
     return found
 
 
-def _described(design: Design, tally: Tally) -> Design:
+def described(design: Design, tally: Tally) -> Design:
     """The design, complete with the levels and ranges that the pass found."""
     variables = tuple(map(tally.described, design.variables))
     for variable in variables:

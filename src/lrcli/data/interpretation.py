@@ -15,20 +15,24 @@ import numpy as np
 from lrcli.data import parsing, totals
 from lrcli.data.codes import check_codes
 from lrcli.data.columns import Columns
-from lrcli.data.parsing import Findings, scan_of
+from lrcli.data.filtering import Filter, kept
+from lrcli.data.parsing import Findings, Work, scan_of
 from lrcli.data.runner import Runner, Scan, merged
 from lrcli.data.sifting import Sifter
 from lrcli.data.totals import Totals
 from lrcli.design.frame import Variable, place_name
-from lrcli.errors import LrcliError, UsageError, WorkersError
+from lrcli.errors import LrcliError, NoRows, UsageError, WorkersError
+from lrcli.formula.expression import parsed
+from lrcli.formula.tree import uses
 from lrcli.io.cells.evidence import Evidence
 from lrcli.io.reader import Request, want_for
 from lrcli.io.source import LEVELS, TEXT, Want
 from lrcli.io.table import Table
 from lrcli.notes import Notes
-from lrcli.text import listed, quoted
+from lrcli.text import listed, quoted, visible
 
 _LEFTMOST_LABELS, _TEXT_LABELS = 2, 3  # the columns in which totals are looked for
+_FEWEST_KEPT = 20  # rows that can propose how the rest are read
 _SIFTED_COLUMNS = 2 * totals.MOST_COLUMNS
 
 
@@ -39,6 +43,8 @@ class Misread(Exception):
 class Interpretation:
     columns: Columns
     sifter: Sifter
+    filter: Filter | None
+    _all_rows: Columns  # for the filter, where `columns` knows only the rows that it keeps
 
     def __init__(
         self,
@@ -50,6 +56,7 @@ class Interpretation:
         self.table, self._runner = table, runner
         self._expected, self._constants = expected, constants
         self.is_confirmed = False
+        self._consulted: dict[str, None] = {}  # through every proposal
         self.has_sought_totals = table.reading.keep_totals
         self._read_head(Totals(spared=frozenset(level for v in expected for level in v.levels)))
         if table.is_all_head:
@@ -62,7 +69,7 @@ class Interpretation:
         extras: Iterable[str] = (),
     ) -> Request:
         """Beside what it asks for, every pass reads the columns that tell which rows are data."""
-        table = self.table
+        table, variables = self.table, [v for v in variables if not v.is_derived]
         extras = [*table.columns.distinct[:_LEFTMOST_LABELS], *self.sifter.totals.columns, *extras]
         return Request(
             table.reading,
@@ -70,10 +77,18 @@ class Interpretation:
             variables,
             {name: self.columns.peek(name) for name in [*(v.name for v in variables), *identified]},
             self.columns.by_file or {},
-            {name: self._want(name) for name in extras if name not in self._constants},
+            {name: self._want(name) for name in extras if name not in self._constants}
+            | (self.filter.wants if self.filter else {}),
             identified,
             constants=self._constants,
         )
+
+    def scan(
+        self, step: str, request: Request, work: Work, finish: Callable[..., Any] | None = None
+    ) -> Scan:
+        """Of the rows that the filter keeps."""
+        work = partial(self.filter.before, work) if self.filter else work
+        return scan_of(step, request, self.sifter, work, finish)
 
     def on_head(self, scan: Scan) -> list[Any]:
         results: list[Any] = []
@@ -87,12 +102,58 @@ class Interpretation:
         """Accept the reading, or change it and raise Misread."""
         if self.finds_totals(findings):
             raise Misread
+        if self.filter:
+            changed = self._all_rows.learn(findings.log.filter_census.evidence)
+            if self._settle_filter([], findings.log.delimiters) or changed:
+                self._propose()
+                raise Misread
+            self.check_filter(findings.rows)
         changed = self.columns.learn(findings.census.evidence)
         stale = self.columns.under_floor([v.name for v in numeric], findings.ranges.lows)
         if self.take_census(stale, findings.log.delimiters) or changed:
             self._update_sifter()
             raise Misread
         self.is_confirmed = True
+
+    def recheck(self, names: Sequence[str]) -> bool:
+        """For columns whose bad cells were passed over. True if the reading changes."""
+        unproven = [name for name in names if name in self.columns.unproven]
+        if changed := bool(unproven) and (self.seek_totals() or self.take_census(unproven)):
+            self.is_confirmed = False
+        return changed
+
+    def learn_levels(self, findings: Findings) -> None:
+        """After a pass whose results have left, and so cannot be made again."""
+        self._all_rows.learn(findings.log.filter_census.evidence)
+
+    def check_filter(self, rows: int) -> None:
+        """Refuse one that names a level which no row has, or keeps no row."""
+        faults = self._filter_faults(rows)
+        if faults and not (rows and self._expected):  # new data need not have every level
+            self.is_confirmed = True
+            raise NoRows(faults[0])
+
+    def _filter_faults(self, rows: int) -> list[str]:
+        if not self.filter:
+            return []
+        faults = [
+            f"--where: {fault}"
+            for name, _, levels in uses(parsed(self.filter.condition))
+            if levels and (fault := self._all_rows.absent_level(name, levels))
+        ]
+        nothing = f"--where keeps no row of {self.table.name}: {visible(self.filter.condition)}"
+        return faults + [f"{nothing} is never true."] * (not rows)
+
+    def _settle_filter(self, names: Sequence[str], delimiters: Iterable[str] = ()) -> bool:
+        scan = partial(scan_of, "Reading types")
+        changed = self._take_census(
+            self._all_rows,
+            lambda request, work: scan(request, self.sifter, work),
+            names,
+            delimiters,
+        )
+        self.filter = Filter.of(self.table.reading.where, self._all_rows)
+        return changed
 
     def reconsider(self, error: LrcliError) -> bool:
         """Look at the whole table after a fault. True if the reading, or the advice, changes."""
@@ -103,34 +164,45 @@ class Interpretation:
         )
         if self.is_confirmed or is_beside_the_point:
             return False
+        if self.filter and self._settle_filter(self._all_rows.unproven):
+            self._propose()
+            return True
         advice = self.columns.advice
         return self.seek_totals() or self.take_census(unproven) or self.columns.advice != advice
 
     def take_census(self, names: Sequence[str], delimiters: Iterable[str] = ()) -> bool:
         """Gather these columns' evidence from every row. True if the reading changes."""
-        columns, changed = self.columns, False
+        scan = partial(self.scan, "Reading types")
+        if changed := self._take_census(self.columns, scan, names, delimiters):
+            self._update_sifter()
+        return changed
+
+    def _take_census(
+        self,
+        columns: Columns,
+        scan: Callable[[Request, Work], Scan],
+        names: Sequence[str],
+        delimiters: Iterable[str],
+    ) -> bool:
+        def census(names: Sequence[str], work: Callable[..., Any]) -> Any:
+            request = self.request()
+            request = replace(request, extras={**request.extras, **dict.fromkeys(names, TEXT)})
+            return self._runner.reduce(self.table, scan(request, partial(work, names)))
+
+        changed = False
         if names:
-            found = self._census(names, parsing.census)
+            found = census(names, parsing.census)
             nothing = {name: Evidence() for name in names}
             changed = columns.learn(nothing | (found.evidence if found else {}))
         if columns.may_differ_by_file(delimiters):
             spelt = [n for n in columns.consulted if columns.peek(n).kind in ("number", "date")]
-            self.table.joins_files = False
-            found = self._census(
+            joined, self.table.joins_files = self.table.joins_files, False
+            found = census(
                 [*dict.fromkeys([*self._columns_of("number"), *spelt])], parsing.file_census
             )
             differs = columns.learn_by_file(*(found or ({}, {})))
-            self.table.joins_files, changed = not differs, changed or differs
-        if changed:
-            self._update_sifter()
+            self.table.joins_files, changed = not differs and joined, changed or differs
         return changed
-
-    def _census(self, names: Sequence[str], work: Callable[..., Any]) -> Any:
-        request = self.request()
-        request = replace(request, extras={**request.extras, **dict.fromkeys(names, TEXT)})
-        return self._runner.reduce(
-            self.table, scan_of("Reading types", request, self.sifter, partial(work, names))
-        )
 
     def finds_totals(self, findings: Findings) -> bool:
         cells = findings.rows * len(self.table.columns.names)
@@ -156,9 +228,7 @@ class Interpretation:
             )
             self.sifter = replace(self.sifter, totals=found)
         if has_found := self.sifter.totals != before:  # they were evidence, and must not be
-            consulted = self.columns.consulted
             self._read_head(self.sifter.totals)
-            self.columns.consulted = consulted
         self.has_sought_totals = True
         return has_found
 
@@ -166,7 +236,18 @@ class Interpretation:
         """What there is to say of the reading. If it `stops`, a code for missing is refused."""
         notes, table = Notes(), self.table
         findings.log.add_to(notes, table)
+        variables = [variable for variable in variables if not variable.is_derived]
         notes.add(*self.columns.spellings(variables))
+        if self.filter:
+            notes.add(
+                *self._all_rows.spellings(
+                    v
+                    for v in self.filter.request.variables
+                    if v.name not in {own.name for own in variables}
+                )
+            )
+        for fault in self._filter_faults(findings.rows):
+            notes.warn(fault)
         if doubted := self.sifter.totals.doubted:
             notes.warn(
                 f"Rows marked {listed((quoted(label) for _, label in doubted), 5)} are read as "
@@ -192,7 +273,23 @@ class Interpretation:
         request = Request(table.reading, table.origins, extras=dict.fromkeys(names.distinct, TEXT))
         head = self.on_head(scan_of("", request, self.sifter, parsing.data_cells))
         self.is_empty = table.is_all_head and not any(map(len, head))
+        self._head, self._all_rows = head, Columns(table, head)
+        self._propose()
+
+    def _propose(self) -> None:
+        """From the head's kept rows. If a longer table has few there, from all of the head's."""
+        table, head, self.filter = self.table, self._head, None
+        self.kept_head = head
+        if table.reading.where and not self.is_empty:
+            self.filter = Filter.of(table.reading.where, self._all_rows)
+            with np.errstate(all="ignore"):
+                own = self.kept_head = [
+                    cells.where(kept(self.filter.truths(piece, cells, is_strict=False)))
+                    for piece, cells in zip(table.head, head)
+                ]
+            head = own if table.is_all_head or sum(map(len, own)) >= _FEWEST_KEPT else head
         self.columns = Columns(table, head, self._expected, self._constants)
+        self.columns.consulted = self._consulted
         self._update_sifter()
 
     def _columns_of(self, *kinds: str) -> list[str]:

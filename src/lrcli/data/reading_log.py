@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from lrcli.core.arrays import Ints
+from lrcli.data.columns import Census
 from lrcli.design.frame import Origins, line_of, place_name
 from lrcli.errors import DataError
 from lrcli.io.source import Cells
@@ -51,6 +52,9 @@ class ReadingLog:
     delimiters: set[str]
     notes_lines: Places = field(default_factory=Places)
     totals: Places = field(default_factory=Places)
+    filtered: int = 0  # rows that --where left out
+    undecided: int = 0  # those of them for which a gap left it open
+    filter_census: Census = field(default_factory=lambda: Census({}))
     # For a second table whose title and names fall in different blocks.
     starts_with_heading: bool = False
     closing_title: int | None = None
@@ -75,6 +79,9 @@ class ReadingLog:
         self.delimiters |= later.delimiters
         self.notes_lines.merge(later.notes_lines)
         self.totals.merge(later.totals)
+        self.filtered += later.filtered
+        self.undecided += later.undecided
+        self.filter_census.merge(later.filter_census)
         at_seam = self.closing_title if later.starts_with_heading else None
         self.second_title = self.second_title or at_seam or later.second_title
         self.closing_title = later.closing_title
@@ -97,6 +104,12 @@ class ReadingLog:
             )
         if skipped := +self.skipped:
             notes.add(f"Skipped {listed(counted(n, kind) for kind, n in skipped.items())}.")
+        if self.undecided:
+            rows = counted(self.undecided, "row")
+            notes.warn(
+                f"--where left out {rows} in which a missing value leaves it undecided. "
+                "'... or missing(COL)' keeps them."
+            )
         if self.notes_lines.count:
             lines = counted(self.notes_lines.count, "line")
             notes.warn(

@@ -1,16 +1,18 @@
 """Which rows count: the one rule that every pass shares."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from lrcli.core.arrays import Floats, Ints, Mask
 from lrcli.data.splits import Folds, Holdout
 from lrcli.design.arithmetic import LARGEST, cell_values, evaluate_defined
+from lrcli.design.derived import with_derived
 from lrcli.design.frame import Frame, Variable, joined
-from lrcli.design.gaps import any_of, filled, with_ordinals
+from lrcli.design.gaps import any_of, filled
 from lrcli.errors import DataError
 from lrcli.formula.expression import columns_in
 from lrcli.text import flag_value, listed, nearest, quoted, visible
@@ -73,6 +75,7 @@ class RowRule:
     refuses_gaps: bool = False
     holdout: Holdout | None = None
     folds: Folds = field(default_factory=Folds)
+    by: tuple[str, ...] = ()  # the columns whose levels make groups
 
     def held_out(self, rows: Rows) -> Rows:
         """The test rows, as they were read."""
@@ -89,8 +92,8 @@ class RowRule:
             trains = self.holdout.ranks(frame, numbers) >= self.holdout.size
             frame, numbers = frame.where(trains), numbers[trains]
             fates["held out"] = len(trains) - len(frame)
-        frame = self._with_ordinals(frame)
-        gaps = frame.gaps()
+        frame = self._with_derived(frame.only(self._names))
+        gaps = self._gaps(frame)
         if gaps and self.refuses_gaps:
             name = min(gaps, key=lambda name: gaps[name].argmax())
             raise DataError(
@@ -107,7 +110,7 @@ class RowRule:
             fates["unfillable"] = int(any_of(essential, len(frame)).sum())
             fates["missing"] = len(frame) - int(complete.sum())
             frame, numbers = frame.where(complete), numbers[complete]
-            gaps = frame.gaps() if fillable else {}
+            gaps = self._gaps(frame) if fillable else {}
         frame = filled(frame, imputed, gaps) if gaps else frame
         weights = None
         if self.weights is not None:
@@ -122,8 +125,25 @@ class RowRule:
         )
         return Rows(frame, numbers, weights, fates, dropped_for, imputed_in)
 
-    def _with_ordinals(self, frame: Frame) -> Frame:
-        frame = with_ordinals(frame, self.variables)
+    @cached_property
+    def _names(self) -> set[str]:
+        return {variable.name for variable in self.variables}
+
+    def _gaps(self, frame: Frame) -> dict[str, Mask]:
+        """Those that matter. A derived variable's are its column's, and are counted there."""
+        gaps = frame.gaps()
+        for variable in self.variables if gaps else ():
+            sources = columns_in(variable.name) if variable.is_derived else []
+            is_explained = not variable.imputed and np.array_equal(
+                gaps.get(variable.name, ()),
+                any_of((gaps[n] for n in sources if n in gaps), len(frame)),
+            )
+            if variable.is_optional or (sources and is_explained):
+                gaps.pop(variable.name, None)
+        return gaps
+
+    def _with_derived(self, frame: Frame) -> Frame:
+        frame = with_derived(frame, self.variables)
         for variable in (v for v in self.variables if v.kind == "ordinal"):
             levels = frame.categories[variable.name]
             unknown = np.isnan(frame.number(variable.name)) & (levels.codes >= 0)
@@ -150,3 +170,14 @@ class RowRule:
                 f"{cell_values(columns_in(expression), frame, row)}. Fix the row or --weights."
             )
         return weights
+
+
+def joint_rule(rules: Sequence[RowRule]) -> RowRule:
+    """The first, with the variables of all."""
+    variables: dict[tuple[str, str], Variable] = {}
+    for variable in (v for rule in rules for v in rule.variables):
+        held = variables.setdefault((variable.name, variable.kind), variable)
+        if variable.kind == "text":
+            levels = held.levels + variable.levels if held.levels and variable.levels else ()
+            variables[variable.name, "text"] = replace(held, levels=tuple(dict.fromkeys(levels)))
+    return replace(rules[0], variables=tuple(variables.values()))

@@ -43,8 +43,8 @@ class Tally:
     def merge(self, later: "Tally") -> "Tally":
         for name in ("fates", "dropped_for", "imputed_in"):
             getattr(self, name).update(getattr(later, name))
-        for name, counts in later.levels.items():
-            self.levels[name].update(counts)
+        for name, counts in self.levels.items():
+            counts.update(later.levels[name])
         self.ranges = self.ranges.merge(later.ranges)
         self.log_weights += later.log_weights
         for name, spellings in self.spellings.items():
@@ -54,6 +54,8 @@ class Tally:
 
     def described(self, variable: Variable) -> Variable:
         """The variable, with the levels or the range that training showed."""
+        if variable.kind == "text":
+            return variable
         if variable.kind == "category":
             levels = list(spellings_by_level(self.levels.get(variable.name, Counter())))
             ordered = tuple(sorted_levels(levels, variable.levels))

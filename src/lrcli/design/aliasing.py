@@ -27,7 +27,7 @@ def column_order(design: Design, gram: Floats) -> Ints | None:
         return None
     columns = design.columns
     terms = {key: at for at, key in enumerate(dict.fromkeys(column.term.key for column in columns))}
-    references = {name: level_key(levels[0]) for name, levels in design.levels.items()}
+    references = {name: level_key(level) for name, level in design.references.items()}
     reference_counts = [
         sum(references[name] == level for name, level in zip(column.term.categories, column.levels))
         for column in columns

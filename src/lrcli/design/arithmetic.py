@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from lrcli.core.arrays import Floats
-from lrcli.design.frame import Frame
+from lrcli.design.conditions import LOGIC, of_cells
+from lrcli.design.frame import Frame, line_of
 from lrcli.errors import DataError
-from lrcli.formula.expression import Expression, Operation, columns_in, parsed
+from lrcli.formula.expression import columns_in, parsed
+from lrcli.formula.tree import Day, Expression, Operation
 from lrcli.text import listed, visible
 
 # Cross-products square each value, and double-double products need room above that.
@@ -24,6 +26,12 @@ def sinc(u: Floats) -> Floats:
     return np.divide(np.sin(u), u, out=np.ones_like(u), where=u != 0)
 
 
+def _months(days: Floats) -> Floats:
+    """Since January 1970."""
+    months = np.floor(np.nan_to_num(days)).astype("datetime64[D]").astype("datetime64[M]")
+    return np.where(np.isnan(days), np.nan, months.astype(np.int64))
+
+
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     "+": np.add,
     "-": np.subtract,
@@ -34,6 +42,12 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "pi": lambda: np.pi,
     "sigmoid": sigmoid,
     "sinc": sinc,
+    "year": lambda days: _months(days) // 12 + 1970,
+    "quarter": lambda days: _months(days) % 12 // 3 + 1,
+    "month": lambda days: _months(days) % 12 + 1,
+    "weekday": lambda days: (np.floor(days) + 3) % 7 + 1,  # 1970 began on a Thursday
+    "hour": lambda days: np.rint(days * 86_400_000) // 3_600_000 % 24,
+    **LOGIC,
 }
 INVERSE_LOGS: dict[str, Callable[[Floats], Floats]] = {
     "log": np.exp,
@@ -53,7 +67,11 @@ def _value(expression: Expression, frame: Frame) -> Any:
     if isinstance(expression, str):
         return frame.number(expression)
     if not isinstance(expression, Operation):
-        return expression
+        return expression.value if isinstance(expression, Day) else expression
+    if expression.operator == "line":
+        return line_of(frame.places).astype(float)
+    if (truths := of_cells(expression, frame)) is not None:
+        return truths
     operation = _OPERATIONS.get(expression.operator) or getattr(np, expression.operator)
     return operation(*(_value(operand, frame) for operand in expression.operands))
 
@@ -73,7 +91,7 @@ def check_defined(
         return
     row = int(bad[0])
     label, cells = visible(label), cell_values(columns, frame, row)
-    has_zero = any(frame.number(name)[row] == 0 for name in columns)
+    has_zero = any(frame.number(name)[row] == 0 for name in columns if name in frame.positions)
     if np.isnan(values[row]) or (
         np.isinf(values[row]) and expression and _divides_by_zero(expression, frame, row)
     ):
@@ -98,7 +116,8 @@ def _divides_by_zero(text: str, frame: Frame, row: int) -> bool:
 
 
 def cell_values(columns: list[str], frame: Frame, row: int) -> str:
-    return listed(f"{name} = {frame.number(name)[row]:.10g}" for name in columns) or "every row"
+    numeric = (name for name in columns if name in frame.positions)
+    return listed(f"{name} = {frame.number(name)[row]:.10g}" for name in numeric) or "this row"
 
 
 def logged_column(target: str) -> tuple[str, str] | None:

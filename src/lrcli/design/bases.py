@@ -8,8 +8,9 @@ import numpy as np
 from lrcli.core.arrays import Floats
 from lrcli.design.arithmetic import sigmoid, sinc
 from lrcli.errors import DataError, UsageError
-from lrcli.formula.expression import parsed, spelled
-from lrcli.formula.terms import Basis, check_term_count
+from lrcli.formula.expression import parsed
+from lrcli.formula.terms import PERIODS, Basis, check_term_count
+from lrcli.formula.tree import PRECEDENCE, spelled
 from lrcli.text import listed, plain_number, visible
 
 Settings = dict[str, Any]
@@ -48,7 +49,7 @@ class Family(ABC):
 
     def count(self, name: str, default: int) -> int:
         count = self.given.get(name, default)
-        if isinstance(count, tuple) or not 1 <= count < np.inf or count != int(count):
+        if isinstance(count, tuple | str) or not 1 <= count < np.inf or count != int(count):
             raise self.fault(f"{name} must be a whole number, 1 or more")
         check_term_count(int(count), f"{name}={int(count)}", "Ask for fewer.")
         return int(count)
@@ -57,7 +58,7 @@ class Family(ABC):
         try:
             values = np.atleast_1d(np.array(self.given[name], dtype=float))
         except ValueError:
-            raise self.fault(f"the lists in {name} differ in length") from None
+            raise self.fault(f"{name} must be numbers, in lists of one length") from None
         if not values.size or not np.isfinite(values).all():
             raise self.fault(f"{name} must be finite numbers")
         if positive and (values.ndim > 1 or (values <= 0).any()):
@@ -173,26 +174,42 @@ class Fourier(Family):
     def place(self, sample: Floats) -> Settings:
         if "period" in self.given and "frequencies" in self.given:
             raise self.fault("give a period or frequencies, not both")
-        if "frequencies" in self.given:
-            bases = self.array("frequencies", positive=True)
-        else:
-            bases = 1 / np.atleast_1d(
-                self.span(sample) if self.needs_data else self.array("period", True)
+        harmonics = self.count("harmonics", 3 if self.needs_data else 1)
+        if "period" in self.given:
+            self._waves()
+            return {"period": self.given["period"]} | (
+                {"harmonics": float(harmonics)} if harmonics > 1 else {}
             )
-        harmonics = np.arange(1, self.count("harmonics", 3 if self.needs_data else 1) + 1)
-        return {"frequencies": tuple(dict.fromkeys(np.outer(bases, harmonics).ravel().tolist()))}
+        bases = 1 / self.span(sample) if self.needs_data else self.array("frequencies", True)
+        frequencies = np.outer(bases, np.arange(1, harmonics + 1))
+        return {"frequencies": tuple(dict.fromkeys(frequencies.ravel().tolist()))}
+
+    def _waves(self) -> dict[float, str]:
+        """Each frequency, and its angle as the names spell it."""
+        inner = spelled(parsed(self.basis.inputs[0]), PRECEDENCE["negate"])
+        if "period" not in self.given:
+            frequencies = self.array("frequencies")
+            labels = _told_apart(frequencies[:, None])
+            return {f: f"2*pi*{label}*{inner}" for f, label in zip(frequencies.tolist(), labels)}
+        periods, waves = self.given["period"], dict[float, str]()
+        for period in periods if isinstance(periods, tuple) else [periods]:
+            length = PERIODS.get(period, period)
+            if not isinstance(length, float) or not 0 < length < np.inf:
+                raise self.fault("period must be above 0")
+            label = period if isinstance(period, str) else plain_number(period)
+            for k in range(1, self.count("harmonics", 1) + 1):
+                waves.setdefault(k / length, f"2*pi*{f'{k}*' * (k > 1)}{inner}/{label}")
+        return waves
 
     def names(self) -> list[str]:
-        inner = spelled(parsed(self.basis.inputs[0]), binding=3)
-        frequencies = _told_apart(self.array("frequencies")[:, None])
-        return [f"{wave}(2*pi*{f}*{inner})" for f in frequencies for wave in ("cos", "sin")]
+        return [f"{wave}({angle})" for angle in self._waves().values() for wave in ("cos", "sin")]
 
     def values(self, inputs: Floats) -> Floats:
-        turns = self.array("frequencies")[:, None] * inputs
-        turns -= np.round(turns)
+        cycles = np.array(list(self._waves()))[:, None] * inputs
+        turns = cycles - np.round(cycles)
         waves = np.stack([np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)], axis=1)
         # A wave sampled only at its zeros is a column of zeros, not of rounding errors.
-        noise = 4e-15 * np.maximum(np.abs(self.array("frequencies")[:, None] * inputs), 1)
+        noise = 4e-15 * np.maximum(np.abs(cycles), 1)
         waves[np.abs(waves) < noise[:, None]] = 0
         return waves.reshape(-1, inputs.shape[1])
 

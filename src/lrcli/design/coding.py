@@ -44,6 +44,18 @@ class Term:
         """Whether a poor centre would cost this term digits."""
         return bool(self.centred) and (len(self.factors) > 1 or self.powers[0].power > 1)
 
+    @property
+    def name(self) -> str:
+        """Shorter than its spelling: with no C(), and no settings of bases."""
+        return ":".join(
+            f.name
+            if isinstance(f, Category)
+            else f"{f.kind}({', '.join(f.inputs)})"
+            if isinstance(f, Basis)
+            else str(f)
+            for f in self.factors
+        )
+
     def __str__(self) -> str:
         return ":".join(map(str, self.factors))
 

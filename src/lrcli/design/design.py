@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -18,17 +18,17 @@ from lrcli.core.problem import Centring
 from lrcli.design.arithmetic import LARGEST, evaluate
 from lrcli.design.bases import family_of
 from lrcli.design.coding import INTERCEPT, Term, coded, lowered
-from lrcli.design.encoder import ONES, TARGET, Encoder, column_key
+from lrcli.design.encoder import ONES, Encoder, Target, column_key
 from lrcli.design.frame import Frame, Variable
 from lrcli.design.levels import level_key
 from lrcli.errors import DataError
 from lrcli.formula.expression import column_of, columns_in
-from lrcli.formula.names import backticked
 from lrcli.formula.terms import (
     Basis,
     Category,
     Factor,
     Product,
+    categories_in,
     category_columns,
     number_columns,
 )
@@ -65,18 +65,25 @@ class Design:
         sample: Frame,
         variables: Sequence[Variable] = (),
         weights: str | None = None,
+        known: Mapping[str, float] = {},
     ) -> "Design":
-        """Place the bases and centre the inputs, from a sample of the training rows."""
+        """Place the bases and centre the inputs, from a sample of the training rows.
+
+        Designs that are summed together must agree on their centres, so some may be `known`.
+        """
 
         def placed(factor: Factor) -> Factor:
-            if not isinstance(factor, Basis):
+            if not isinstance(factor, Basis) or factor.is_placed:
                 return factor
             inputs = np.stack([evaluate(text, sample) for text in factor.inputs])
-            return replace(factor, settings=tuple(family_of(factor).place(inputs).items()))
+            settings = tuple(family_of(factor).place(inputs).items())
+            return replace(factor, settings=settings, is_placed=True)
 
         terms = coded([tuple(map(placed, product)) for product in products], intercept)
         expressions = dict.fromkeys([target, *(text for term in terms for text in term.centred)])
-        centres = {text: _round_centre(evaluate(text, sample)) for text in expressions}
+        centres = {
+            t: known[t] if t in known else _round_centre(evaluate(t, sample)) for t in expressions
+        }
         design = Design(target, weights, intercept, terms, tuple(variables), centres)
         design.size_on(sample)
         return design
@@ -85,7 +92,7 @@ class Design:
     def target_name(self) -> str:
         return column_of(self.target) or self.target
 
-    @property
+    @cached_property
     def formula(self) -> str:
         terms = ([] if self.intercept else ["0"]) + [str(term) for term in self.terms]
         return f"{self.target} ~ {' + '.join(terms) or '1'}"
@@ -98,12 +105,32 @@ class Design:
         return [
             variable
             for variable in self.variables
-            if variable.name in (categories if variable.kind == "category" else numbers)
+            if (
+                variable.name in categories
+                if variable.kind == "category"
+                else _feeds(variable, numbers)
+            )
         ]
 
     def variables_of(self, *expressions: str | None) -> list[Variable]:
         names = set(columns_in(*expressions))
-        return [v for v in self.variables if v.name in names and v.kind != "category"]
+        return [v for v in self.variables if v.kind != "category" and _feeds(v, names)]
+
+    @cached_property
+    def references(self) -> dict[str, str]:
+        """The level of each category that the others are measured from."""
+        factors = categories_in(term.factors for term in self.terms)
+        chosen = {f.column: level_key(f.reference) for f in factors if f.reference is not None}
+        return {
+            name: next((v for v in levels if level_key(v) == chosen.get(name)), "".join(levels[:1]))
+            for name, levels in self.levels.items()
+        }
+
+    def moved(self, centres: dict[str, float], variables: tuple[Variable, ...]) -> "Design":
+        """With other centres and ranges, and so the same columns."""
+        design = replace(self, centres=centres, variables=variables)
+        vars(design).update(columns=self.columns, formula=self.formula, references=self.references)
+        return design
 
     @cached_property
     def levels(self) -> dict[str, tuple[str, ...]]:
@@ -111,7 +138,7 @@ class Design:
 
     @cached_property
     def columns(self) -> list[Column]:
-        self.check_size(lambda name: len(self.levels[name]))
+        self.term_sizes(lambda name: len(self.levels[name]))
         own = [column for term in self.terms for column in self._columns_of(term)]
         return [Column("(intercept)", INTERCEPT), *own] if self.intercept else own
 
@@ -129,15 +156,15 @@ class Design:
     @property
     def gram_keys(self) -> list[Key]:
         """The columns of a Problem's cross-products."""
-        return [*([] if self.intercept else [ONES]), *self.positions, TARGET]
+        return [*([] if self.intercept else [ONES]), *self.positions, self.target_column]
 
     @cached_property
     def encoder(self) -> Encoder:
         return Encoder(self.terms, self.centres)
 
     @property
-    def target_centre(self) -> float:
-        return self.centres[self.target] if self.intercept else 0.0
+    def target_column(self) -> Target:
+        return Target(self.target, self.centres[self.target] if self.intercept else 0.0)
 
     def working_rows(self, frame: Frame) -> Floats:
         """The dense (n, p) design matrix, in the working basis."""
@@ -152,12 +179,15 @@ class Design:
 
     def size_on(self, sample: Frame) -> int:
         """The number of coefficients, if the sample had every level."""
-        return self.intercept + self.check_size(lambda name: len(sample.categories[name].in_use()))
+        return self.intercept + sum(self.term_sizes_on(sample).values())
 
-    def check_size(self, level_count: Callable[[str], int]) -> int:
-        """The number of the terms' columns, if it is within the limit."""
+    def term_sizes_on(self, sample: Frame) -> dict[Term, int]:
+        return self.term_sizes(lambda name: len(sample.categories[name].in_use()))
+
+    def term_sizes(self, level_count: Callable[[str], int]) -> dict[Term, int]:
+        """The number of each term's columns. Their sum must be within the limit."""
         sizes = {
-            str(term): math.prod(len(family_of(basis).names()) for basis in term.bases)
+            term: math.prod(len(family_of(basis).names()) for basis in term.bases)
             * math.prod(max(level_count(n) - (n in term.contrasted), 1) for n in term.categories)
             for term in self.terms
         }
@@ -165,13 +195,15 @@ class Design:
             largest = max(sizes, key=sizes.__getitem__)
             raise DataError(
                 f"The model has {sum(sizes.values()):,} terms, past the limit of {limits.TERMS:,}; "
-                f"{visible(largest)[:60]} makes {sizes[largest]:,}. Leave some out with --exclude."
+                f"{visible(str(largest))[:60]} makes {sizes[largest]:,}. Leave some out with "
+                "--exclude."
             )
-        return sum(sizes.values())
+        return sizes
 
     @cached_property
     def centring(self) -> Centring:
-        entries = dict(self._expansions())
+        exact = {text: Fraction(centre) for text, centre in self.centres.items()}
+        entries = {(row, column): value for row, column, value in self.expansions(exact) if value}
         rows = np.array(sorted({row for row, _ in entries}), dtype=int)
         places = {row: at for at, row in enumerate(rows.tolist())}
         high, low = np.zeros((2, len(rows), len(self.columns)))
@@ -185,32 +217,32 @@ class Design:
             low[places[row], column] = float(value - Fraction(rounded))
         inverse = -np.linalg.solve(np.eye(len(rows)) + high[:, rows], high)
         offsets = np.array([self._plain_offset(column.term) for column in self.columns])
-        return Centring(rows, Extended(high, low), inverse, offsets, self.target_centre)
+        return Centring(rows, Extended(high, low), inverse, offsets, self.target_column.centre)
 
     def _plain_offset(self, term: Term) -> float:
         is_plain = len(term.factors) == len(term.centred) == 1 and term.powers[0].power == 1
         return self.centres[term.centred[0]] if is_plain else 0.0
 
-    def _expansions(self) -> Iterator[tuple[tuple[int, int], Fraction]]:
-        """How much of each earlier raw column each working column holds: the binomial theorem."""
+    def expansions(self, centres: Mapping[str, Any]) -> Iterator[tuple[int, int, Any]]:
+        """How much of each earlier raw column each working column holds: the binomial theorem.
+
+        The centres may be fractions, or arrays with one for each of many groups.
+        """
         terms = {frozenset(term.factors): term for term in (INTERCEPT, *self.terms)}
         for at, column in enumerate(self.columns):
             for lower, losses in lowered(column.term.factors, column.term.centred):
-                value = Fraction(1)
-                for power, loss in losses:
-                    centre = Fraction(self.centres[power.expression])
-                    value *= math.comb(power.power, loss) * (-centre) ** loss
-                if value:
-                    row = self.positions[column_key(terms[lower], column.levels, column.parts)]
-                    yield (row, at), value
+                key = column_key(terms[lower], column.levels, column.parts)
+                shares = (math.comb(p.power, k) * (-centres[p.expression]) ** k for p, k in losses)
+                yield self.positions[key], at, math.prod(shares)
 
     def _columns_of(self, term: Term) -> Iterator[Column]:
         """As in R, the first factor varies fastest."""
         choices: list[Sequence[tuple[str, Any]]] = []
         for factor in term.factors:
             if isinstance(factor, Category):
-                levels = self.levels[factor.column][factor.column in term.contrasted :]
-                name = backticked(factor.column)
+                name, column = factor.name, factor.column
+                left_out = self.references[column] if column in term.contrasted else None
+                levels = (level for level in self.levels[column] if level != left_out)
                 choices.append([(f"{name}={level}", level_key(level)) for level in levels])
             elif isinstance(factor, Basis):
                 choices.append([(name, at) for at, name in enumerate(family_of(factor).names())])
@@ -218,9 +250,13 @@ class Design:
                 choices.append([(str(factor), None)])
         for backwards in itertools.product(*choices[::-1]):
             names, picks = zip(*backwards[::-1])
-            picked = dict(zip(term.factors, picks))
-            keys = tuple(picked[Category(name)] for name in term.categories)
+            picked = {getattr(f, "column", f): pick for f, pick in zip(term.factors, picks)}
+            keys = tuple(picked[name] for name in term.categories)
             yield Column(":".join(names), term, keys, tuple(picked[b] for b in term.bases))
+
+
+def _feeds(variable: Variable, columns: set[str]) -> bool:
+    return (columns_in(variable.name)[0] if variable.is_derived else variable.name) in columns
 
 
 def _round_centre(values: Floats) -> float:

@@ -5,6 +5,7 @@ import itertools
 import math
 import operator
 from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,7 +23,13 @@ from lrcli.text import visible
 
 # Up to this many levels, rows of zeros and ones are faster than counting.
 _DENSE_LEVELS = 24
-TARGET: Key = "target"
+
+
+class Target(NamedTuple):
+    """A target's column, which is its own key."""
+
+    expression: str
+    centre: float
 
 
 def column_key(term: Term, levels: tuple[str, ...] = (), parts: tuple[int, ...] = ()) -> Key:
@@ -34,22 +41,27 @@ ONES = column_key(INTERCEPT)
 
 
 class Encoder:
-    """Encodes a column of ones, the terms, and last the target if there is one."""
+    """Encodes a column of ones, the terms, and last any targets.
+
+    A centre is a number, or one for each row of the frame that is to be encoded.
+    """
 
     def __init__(
         self,
         terms: Sequence[Term],
-        centres: Mapping[str, float],
-        target: tuple[str, float] | None = None,
+        centres: Mapping[str, Any],
+        targets: Sequence[Target] = (),
         precise: bool = False,
     ) -> None:
         self.terms = list({term.key: term for term in terms}.values())
-        self.centres, self.target, self.precise = centres, target, precise
+        self.centres, self.targets, self.precise = centres, targets, precise
         # Plain columns, which may be hundreds, are gathered in one step.
         plain = [term for term in self.terms if term.plain_column]
         self._plain_keys = [column_key(term) for term in plain]
         self._plain_names = [term.plain_column or "" for term in plain]
-        self._plain_centres = np.array([self._centre(t, t.powers[0].expression) for t in plain])
+        own = [self._centre(term, term.powers[0].expression) for term in plain]
+        own = list(np.broadcast_arrays(*own)) if any(map(np.ndim, own)) else [[c] for c in own]
+        self._plain_centres = np.array(own) if own else np.empty((0, 1))
         self._others = [term for term in self.terms if not term.plain_column]
         self._parts = {
             term.key: list(
@@ -71,7 +83,7 @@ class Encoder:
         keys = [ONES, *self._plain_keys]
         pieces = []
         indicators = []
-        powers: dict[tuple[str, float], list[Extended]] = {}
+        powers: dict[tuple[str, bool], list[Extended]] = {}
         for term in self._others:
             parts = self._parts[term.key]
             numbers = self._numbers(term, frame, powers)
@@ -84,16 +96,16 @@ class Encoder:
             else:
                 keys += [column_key(term, cell, part) for cell in cells for part in parts]
                 pieces.append(_spread(numbers, codes, len(cells)))
-        if self.target:
-            keys.append(TARGET)
-            pieces.append(self._less(evaluate(self.target[0], frame)[None], self.target[1]))
+        for target in self.targets:
+            keys.append(target)
+            pieces.append(self._less(evaluate(target.expression, frame)[None], target.centre))
         return Matrix(keys, self._stacked(frame, len(keys), pieces), indicators)
 
     def refuse_undefined(self, frame: Frame) -> None:
         """Name the first value that made the cross-products overflow or turn NaN."""
         products = [term.factors for term in self.terms]
-        for expression in [*(self.target or ())[:1], *expressions_in(products)]:
-            evaluate_defined(str(expression), frame)
+        for expression in [*(t.expression for t in self.targets), *expressions_in(products)]:
+            evaluate_defined(expression, frame)
         raw = Encoder(self.terms, {})
         for term in self.terms:
             if numbers := raw._numbers(term, frame, {}):
@@ -104,7 +116,7 @@ class Encoder:
             "the weights by a large number, as in I(x/1e9)."
         )
 
-    def _centre(self, term: Term, expression: str) -> float:
+    def _centre(self, term: Term, expression: str) -> Any:
         return self.centres.get(expression, 0.0) if expression in term.centred else 0.0
 
     def _less(self, values: Floats, centre: Floats | float) -> Extended:
@@ -113,14 +125,15 @@ class Encoder:
         return Extended(values - centre)
 
     def _numbers(
-        self, term: Term, frame: Frame, powers: dict[tuple[str, float], list[Extended]]
+        self, term: Term, frame: Frame, powers: dict[tuple[str, bool], list[Extended]]
     ) -> Extended | None:
         """The product of the term's numeric factors, (parts, n). `powers` caches their powers."""
         factors = []
         for factor in term.powers:
-            base = factor.expression, self._centre(term, factor.expression)
+            base = factor.expression, factor.expression in term.centred
             if base not in powers:
-                powers[base] = [self._less(evaluate(base[0], frame)[None], base[1])]
+                centre = self._centre(term, factor.expression)
+                powers[base] = [self._less(evaluate(factor.expression, frame)[None], centre)]
             ladder = powers[base]
             while len(ladder) < factor.power:
                 ladder.append(ladder[-1] * ladder[0])
@@ -136,7 +149,7 @@ class Encoder:
         dense = Extended(np.empty(shape), np.zeros(shape) if self.precise else None)
         dense.high[0] = 1
         end = 1 + len(self._plain_names)
-        plain, centres = dense.high[1:end], self._plain_centres[:, None]
+        plain, centres = dense.high[1:end], self._plain_centres
         rows = np.array([frame.positions[name] for name in self._plain_names], dtype=int)
         is_run = len(rows) > 0 and (np.diff(rows) == 1).all()  # as is usual, and it needs no copy
         values = frame.values[slice(rows[0], rows[-1] + 1) if is_run else rows]

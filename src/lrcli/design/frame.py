@@ -1,6 +1,6 @@
 """A block of rows as typed columns."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -21,7 +21,7 @@ class Variable:
     """A column that a model reads: how to read it, and what training showed of it."""
 
     name: str
-    kind: Literal["number", "date", "ordinal", "category"]
+    kind: Literal["number", "date", "ordinal", "category", "text"]  # text is only compared
     unit: str = ""
     date_format: str | None = None
     imputed: bool = False  # gaps take the mean, or a level of their own
@@ -30,10 +30,16 @@ class Variable:
     low: float = 0.0
     high: float = 0.0
     mean: float = 0.0
+    is_derived: bool = False  # its name is an expression of other variables
+    is_optional: bool = False  # only its gaps are asked about, so they lose no row
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.kind not in ("category", "text")
 
     @property
     def has_levels(self) -> bool:
-        return self.kind in ("ordinal", "category")
+        return self.kind in ("ordinal", "category", "text")
 
 
 class Ranges(NamedTuple):
@@ -63,6 +69,7 @@ class Identities(NamedTuple):
 
     numbers: Ints  # 0 where missing
     spellings: frozenset[str]  # those that may be one level with another
+    cells: Any = None  # where levels must be named: the text of the block's rows, as it was read
 
 
 def line_of(places: Any) -> Any:
@@ -82,6 +89,7 @@ class Frame:
     places: Ints  # each row's file and the line that it starts on, in one number that sorts
     origins: Origins
     identities: Mapping[str, Identities] = field(default_factory=dict)
+    unread: Mapping[str, Mask] = field(default_factory=dict)  # bad cells that were taken as gaps
 
     @staticmethod
     def of(columns: Mapping[str, Floats], size: int, source: str = "") -> "Frame":
@@ -115,7 +123,7 @@ class Frame:
         )
         categories = {n: Levels(c.codes[rows], c.spellings) for n, c in self.categories.items()}
         identities = {
-            n: each._replace(numbers=each.numbers[rows]) for n, each in self.identities.items()
+            n: Identities(each.numbers[rows], each.spellings) for n, each in self.identities.items()
         }
         return Frame(
             self.positions, values, categories, self.places[rows], self.origins, identities
@@ -124,14 +132,21 @@ class Frame:
     def where(self, wanted: Mask) -> "Frame":
         return self if wanted.all() else self.take(np.flatnonzero(wanted))
 
+    def only(self, names: Set[str]) -> "Frame":
+        """The other numbers and categories are hidden, and nothing is copied."""
+        if names >= {*self.positions, *self.categories}:
+            return self
+        positions = {name: at for name, at in self.positions.items() if name in names}
+        categories = {name: levels for name, levels in self.categories.items() if name in names}
+        return replace(self, positions=positions, categories=categories)
+
     def with_numbers(self, columns: Mapping[str, Floats]) -> "Frame":
         """A copy in which these columns are added or replaced."""
         if not columns:
             return self
-        positions = dict(self.positions)
-        for name in columns:
-            positions.setdefault(name, len(positions))
-        values = np.empty((len(positions), len(self)))
+        added = [name for name in columns if name not in self.positions]
+        positions = {**self.positions, **{n: at for at, n in enumerate(added, len(self.values))}}
+        values = np.empty((len(self.values) + len(added), len(self)))
         values[: len(self.values)] = self.values
         for name, column in columns.items():
             values[positions[name]] = column

@@ -1,4 +1,4 @@
-"""Coding ordinal columns, and filling gaps."""
+"""Filling gaps."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -8,16 +8,6 @@ import numpy as np
 from lrcli.core.arrays import Mask
 from lrcli.design.frame import Frame, Variable
 from lrcli.design.levels import MISSING_LEVEL, Levels
-
-
-def with_ordinals(frame: Frame, variables: Iterable[Variable]) -> Frame:
-    """Add each ordinal column's codes as numbers. A level not in its order becomes NaN."""
-    columns = {}
-    for variable in variables:
-        if variable.kind == "ordinal":
-            codes = frame.categories[variable.name].positions_in(variable.levels)
-            columns[variable.name] = np.where(codes < 0, np.nan, codes)
-    return frame.with_numbers(columns)
 
 
 def stand_in_level(variable: Variable) -> str:
@@ -31,7 +21,7 @@ def filled(frame: Frame, variables: Iterable[Variable], gaps: Mapping[str, Mask]
     numbers, categories = {}, dict(frame.categories)
     for variable in variables:
         name = variable.name
-        if name in gaps and variable.kind == "category":
+        if name in gaps and not variable.is_numeric:
             codes, spellings = categories[name].codes, categories[name].spellings
             codes = np.where(gaps[name], len(spellings), codes)
             categories[name] = Levels(codes, [*spellings, stand_in_level(variable)])

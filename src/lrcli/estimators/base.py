@@ -19,6 +19,7 @@ from lrcli.errors import DataError
 from lrcli.notes import Notes
 from lrcli.results.fits import CandidateRow
 from lrcli.results.model import Descent
+from lrcli.text import counted
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,6 @@ def paths(estimators: Sequence[Estimator], problem: Problem) -> Floats:
 
 def too_few_rows(coefficients: int, rows: int) -> DataError:
     return DataError(
-        f"The model has {coefficients:,} coefficients but only {rows:,} rows, so many fits are "
-        "exact. Use fewer terms, a penalty such as --ridge 0.1, or --min-norm."
+        f"The model has {coefficients:,} coefficients but only {counted(rows, 'row')}, so many "
+        "fits are exact. Use fewer terms, a penalty such as --ridge 0.1, or --min-norm."
     )

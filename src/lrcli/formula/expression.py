@@ -1,31 +1,26 @@
-"""Arithmetic: the one language of targets, weights, truths and I(...)."""
+"""Reading expressions: the one language of targets, weights, filters, truths and I(...)."""
 
 import math
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 
 from lrcli import limits
 from lrcli.errors import UsageError
-from lrcli.formula.names import ColumnNames, backticked, unbackticked
+from lrcli.formula.comparisons import comparison
+from lrcli.formula.names import ColumnNames, unbackticked
 from lrcli.formula.tokens import Token, Tokens
-from lrcli.text import listed, nearest, plain_number, quoted
+from lrcli.formula.tree import CALENDAR, COMPARISONS, Day, Expression, Operation, Text, uses
+from lrcli.text import listed, nearest, quoted
 
 FUNCTIONS = (
     *("log", "log2", "log10", "log1p", "exp", "sqrt", "abs"),
     *("sin", "cos", "tan", "tanh", "sigmoid", "sinc"),
 )
-_PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, "negate": 3, "^": 4}
-
-
-@dataclass(frozen=True)
-class Operation:
-    operator: str
-    operands: tuple["Expression", ...] = ()
-
-
-Expression = float | str | Operation  # a number, a column's name, or an operation
+_COLUMN_FUNCTIONS = ("missing", *CALENDAR)
+CALLS = (*FUNCTIONS, "ln", "line", *_COLUMN_FUNCTIONS)
+_STRAY_TEXT = (
+    'Text goes in a comparison, as in sex == "female". A column\'s name takes `backticks`.'
+)
 
 
 class ExpressionParser:
@@ -35,6 +30,77 @@ class ExpressionParser:
         self.tokens = tokens
         self.columns = columns
         self._operators = 0
+
+    def expression(self) -> Expression:
+        start, left = self.tokens.peek(), self._conjunction()
+        while self.tokens.accept("or", "|", "||"):
+            left = self._operation("or", left, self._conjunction())
+        if isinstance(left, Text):
+            raise self.tokens.error(_STRAY_TEXT, start)
+        return left
+
+    def _conjunction(self) -> Expression:
+        left = self._negation()
+        while self.tokens.accept("and", "&", "&&"):
+            left = self._operation("and", left, self._negation())
+        return left
+
+    def _negation(self) -> Expression:
+        tokens, following = self.tokens, self.tokens.peek(1)
+        # A column may be named `not`, and then an operator follows it.
+        has_operand = following.kind not in ("symbol", "end") or following.text in ("(", "!")
+        if tokens.accept("!") or (has_operand and tokens.accept("not")):
+            with tokens.nested():
+                return self._operation("not", self._negation())
+        return self._comparisons()
+
+    def _comparisons(self) -> Expression:
+        """As in Python, 1 < x < 3 is two comparisons."""
+        tokens, left = self.tokens, self.sum()
+        if tokens.peek().text == "not" and tokens.peek(1).text == "in":
+            tokens.take()
+            return self._operation("not", self._membership(left))
+        if tokens.peek().text in ("in", "%in%"):
+            return self._membership(left)
+        chain = None
+        while tokens.peek().text in COMPARISONS:
+            token, right = tokens.take(), self._compared_value()
+            link = self._comparison(token, token.text, left, [right])
+            chain, left = link if chain is None else self._operation("and", chain, link), right
+        return left if chain is None else chain
+
+    def _membership(self, left: Expression) -> Expression:
+        token = self.tokens.take()
+        self.tokens.expect("[")
+        items = [self._compared_value()]
+        while self.tokens.accept(","):
+            items.append(self._compared_value())
+        self.tokens.expect("]")
+        return self._comparison(token, "in", left, items)
+
+    def _compared_value(self) -> Expression:
+        token, columns = self.tokens.peek(), self.columns
+        is_word = token.kind == "name" and self.tokens.peek(1).text != "(" and token.text != "pi"
+        if is_word and columns is not None and token.text not in columns:
+            if token.text.lower() in ("true", "false"):
+                return Text(self.tokens.take().text)
+            hint = "missing(COL) finds gaps" if token.text == "NA" else f'text is "{token.text}"'
+            message = f"{columns.absence(token.text)} If it is no column, {hint}."
+            raise self.tokens.error(message, token)
+        value = self.sum()
+        match value:
+            case Operation("negate", (float(number),)):
+                return -number
+        return value
+
+    def _comparison(
+        self, token: Token, operator: str, left: Expression, rights: list[Expression]
+    ) -> Expression:
+        self._count_operator()
+        try:
+            return comparison(operator, left, rights, self.columns)
+        except ValueError as reason:
+            raise self.tokens.error(str(reason), token) from None
 
     def sum(self) -> Expression:
         left = self._product()
@@ -60,9 +126,15 @@ class ExpressionParser:
         token = tokens.peek()
         if token.text == "(":
             return self._bracketed()
-        if token.kind not in ("number", "name", "quoted"):
+        if token.kind in ("symbol", "end"):
             raise tokens.unexpected("a number, a name or '('")
         tokens.take()
+        if token.kind == "text":
+            return Text(token.text[1:-1].replace(2 * token.text[0], token.text[0]))
+        if token.kind == "day":
+            if not (day := Day.of(token.text)):
+                raise tokens.error("There is no such date.", token)
+            return day
         if token.kind == "number":
             if not math.isfinite(float(token.text)):
                 raise tokens.error("This number is too large.", token)
@@ -73,19 +145,30 @@ class ExpressionParser:
 
     def _bracketed(self) -> Expression:
         self.tokens.expect("(")
-        inner = self.sum()
+        inner = self.expression()
         self.tokens.expect(")")
         return inner
 
     def _call(self, token: Token) -> Expression:
         if token.text == "I":
             return self._bracketed()
-        if token.text not in FUNCTIONS:
-            hint = (
-                f"{nearest(token.text, FUNCTIONS)} The functions are {listed(FUNCTIONS)}.".strip()
-            )
+        if token.text not in CALLS:
+            hint = f"{nearest(token.text, CALLS)} The functions are {listed(CALLS)}.".strip()
             raise self.tokens.error(f"Unknown function {quoted(token.text)}. {hint}", token)
-        return self._operation(token.text, self._bracketed())
+        if token.text == "line":
+            self.tokens.expect("(")
+            self.tokens.expect(")")
+            return Operation("line")
+        operand = self._bracketed()
+        if token.text in _COLUMN_FUNCTIONS and not isinstance(operand, str):
+            raise self.tokens.error(f"{token.text}() takes the name of one column.", token)
+        kind = (
+            self.columns.kind_of(str(operand)) if token.text in CALENDAR and self.columns else None
+        )
+        if kind not in ("date", None):
+            message = f"{token.text}() takes a date, and {quoted(str(operand))} is not read as one."
+            raise self.tokens.error(f"{message} If it is one, give --date-format.", token)
+        return self._operation("log" if token.text == "ln" else token.text, operand)
 
     def _name(self, token: Token) -> Expression:
         if token.text == "pi" and (self.columns is None or "pi" not in self.columns.names):
@@ -100,21 +183,27 @@ class ExpressionParser:
         return self.columns.resolve(name)
 
     def _operation(self, operator: str, *operands: Expression) -> Operation:
+        self._count_operator()
+        if any(isinstance(operand, Text) for operand in operands):
+            raise self.tokens.error(_STRAY_TEXT, self.tokens.peek(-1))
+        return Operation(operator, operands)
+
+    def _count_operator(self) -> None:
         self._operators += 1
         if self._operators > limits.EXPRESSION_OPERATORS:
             message = f"This is past the limit of {limits.EXPRESSION_OPERATORS} operators."
             raise self.tokens.error(message, self.tokens.peek())
-        return Operation(operator, operands)
 
 
 def parse_expression(text: str, columns: ColumnNames | None = None) -> Expression:
     """Read what a user typed. A column's exact name wins over reading it as arithmetic."""
     if columns is not None and text in columns:
         return columns.resolve(text)
-    if columns is not None and re.fullmatch(r"[^\W\d][\w .]*", text) and text != "pi":
+    has_logic = re.search(r"\b(?:and|or|not) ", text)
+    if columns is not None and re.fullmatch(r"(?!pi$)[^\W\d][\w .]*", text) and not has_logic:
         raise UsageError(columns.absence(text))
     tokens = Tokens(text)
-    expression = ExpressionParser(tokens, columns).sum()
+    expression = ExpressionParser(tokens, columns).expression()
     tokens.expect("")
     return expression
 
@@ -125,37 +214,9 @@ def parsed(text: str) -> Expression:
     return parse_expression(text)
 
 
-def spelled(expression: Expression, binding: int = 0) -> str:
-    """The one spelling of an expression, in brackets if it binds less tightly than `binding`."""
-    if isinstance(expression, str):
-        return backticked(expression)
-    if not isinstance(expression, Operation):
-        return plain_number(expression)
-    operator, operands = expression.operator, expression.operands
-    if operator not in _PRECEDENCE:
-        return f"{operator}({spelled(operands[0])})" if operands else operator
-    own = _PRECEDENCE[operator]
-    if operator == "negate":
-        text = "-" + spelled(operands[0], own)
-    elif operator == "^":
-        text = f"{spelled(operands[0], own + 1)}^{spelled(operands[1], own - 1)}"
-    else:
-        joint = f" {operator} " if own == 1 else operator
-        text = spelled(operands[0], own) + joint + spelled(operands[1], own + 1)
-    return f"({text})" if own < binding else text
-
-
-def _leaves(expression: Expression) -> Iterator[str]:
-    if isinstance(expression, str):
-        yield expression
-    elif isinstance(expression, Operation):
-        for operand in expression.operands:
-            yield from _leaves(operand)
-
-
 def columns_in(*texts: str | None) -> list[str]:
     """The columns that these spelled expressions read, in order."""
-    return list(dict.fromkeys(name for text in texts if text for name in _leaves(parsed(text))))
+    return list(dict.fromkeys(name for text in texts if text for name, *_ in uses(parsed(text))))
 
 
 def column_of(text: str) -> str | None:

@@ -3,11 +3,14 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Literal
 
 from lrcli.errors import DataError, UsageError
 from lrcli.text import listed, quoted, suggestion
+
+Kind = Literal["number", "date", "text", "codes", "boolean"]
 
 _PLAIN_NAME = re.compile(r"[^\W\d][\w.]*")
 
@@ -33,12 +36,17 @@ def _unhashed(name: str) -> str:
     return _folded(unbackticked(name)).removeprefix("#").strip() or name
 
 
+def _unknown(name: str) -> None:
+    """The kind of a column that nothing is known of."""
+
+
 class ColumnNames:
     """A table's columns, found whatever their case and outer spaces."""
 
-    def __init__(self, names: Sequence[str], source: str) -> None:
-        self.names = list(names)
-        self.source = source
+    def __init__(
+        self, names: Sequence[str], source: str, kind_of: Callable[[str], Kind | None] = _unknown
+    ) -> None:
+        self.names, self.source, self.kind_of = list(names), source, kind_of
         self._positions: dict[str, list[int]] = defaultdict(list)
         for position, name in enumerate(names):
             self._positions[_folded(name)].append(position)

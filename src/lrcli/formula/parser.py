@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from lrcli import limits
 from lrcli.errors import UsageError
 from lrcli.formula.expression import (
-    FUNCTIONS,
+    CALLS,
     ExpressionParser,
-    Operation,
+    columns_in,
     parse_expression,
-    spelled,
 )
 from lrcli.formula.names import ColumnNames, backticked
 from lrcli.formula.terms import (
+    PERIODS,
     Basis,
     Category,
     Power,
@@ -27,6 +27,7 @@ from lrcli.formula.terms import (
     power_of,
 )
 from lrcli.formula.tokens import Token, Tokens
+from lrcli.formula.tree import CALENDAR, COMPARISONS, Operation, Text, spelled
 from lrcli.text import listed, quoted, suggestion
 
 
@@ -56,6 +57,8 @@ def parse_terms(formula: str, vocabulary: Vocabulary) -> tuple[list[Product], bo
     products = parser.sum()
     if tokens.peek().text == "/":
         raise tokens.error("Put arithmetic inside I(...), as in I(a/b).", tokens.peek())
+    if tokens.peek().text in (*COMPARISONS, "in", "and", "or", "&"):
+        raise tokens.error("Put a comparison inside I(...), as in I(age > 40).", tokens.peek())
     tokens.expect("")
     return products, parser.intercept
 
@@ -157,10 +160,14 @@ class _TermParser:
         token = tokens.peek()
         if token.text == "I":
             return False
-        if token.text not in FUNCTIONS:
+        if token.text in CALENDAR:
+            return token.text != "year"
+        if token.text in ("factor", "as.factor"):
+            raise tokens.error("Write a category as C(x), or C(x, ref=LEVEL).", token)
+        if token.text not in CALLS:
             known = ("C", *self.vocabulary.bases)
             if token.text not in known:
-                hint = suggestion(token.text, ("I", *known, *FUNCTIONS))
+                hint = suggestion(token.text, ("I", *known, *CALLS))
                 raise tokens.error(f"Unknown function {quoted(token.text)}. {hint}", token)
             return True
         depth, ahead = 1, 2
@@ -171,15 +178,12 @@ class _TermParser:
 
     def _call(self) -> list[Product]:
         tokens = self.tokens
+        if tokens.peek().text in CALENDAR:
+            return [(Category(spelled(self._arithmetic().atom()), is_derived=True),)]
         call = tokens.take()
         tokens.expect("(")
         if call.text == "C":
-            token = tokens.peek()
-            column = self._arithmetic().sum()
-            if not isinstance(column, str):
-                raise tokens.error("C() takes the name of one column.", token)
-            tokens.expect(")")
-            return [(Category(column),)]
+            return [(self._category(),)]
         inputs, settings = self._arguments(call)
         if call.text != "poly":
             return [(Basis(call.text, tuple(inputs), tuple(settings.items())),)]
@@ -189,10 +193,35 @@ class _TermParser:
             raise tokens.error(message, call)
         return monomials(inputs, int(degree))
 
+    def _category(self) -> Category:
+        tokens, start = self.tokens, self.tokens.peek()
+        inner, reference = self._arithmetic().expression(), None
+        if not columns_in(spelled(inner)):
+            raise tokens.error("C() takes a column, or an expression of columns.", start)
+        if tokens.accept(","):
+            if tokens.peek().text != "ref" or tokens.peek(1).text != "=":
+                raise tokens.error('Name the reference level as in C(x, ref="b").', tokens.peek())
+            tokens.index += 2
+            reference = self._level()
+        tokens.expect(")")
+        is_column = isinstance(inner, str)
+        return Category(str(inner) if is_column else spelled(inner), not is_column, reference)
+
+    def _level(self) -> str:
+        tokens = self.tokens
+        if tokens.peek().kind == "text":
+            text = self._arithmetic().atom()
+            assert isinstance(text, Text)
+            return text.value
+        sign = tokens.accept("-") or ""
+        if tokens.peek().kind not in ("number", "name", "day"):
+            raise tokens.unexpected("a level")
+        return sign + tokens.take().text
+
     def _arguments(self, call: Token) -> tuple[list[str], dict[str, Setting]]:
         tokens = self.tokens
         known = self.vocabulary.bases[call.text]
-        inputs = [spelled(self._arithmetic().sum())]
+        inputs = [spelled(self._arithmetic().expression())]
         settings: dict[str, Setting] = {}
         while tokens.accept(","):
             token = tokens.peek()
@@ -207,7 +236,7 @@ class _TermParser:
                     raise tokens.error(f"Name this setting: {listed(known)}.", token)
                 settings[known[0]] = self._setting()
             else:
-                inputs.append(spelled(self._arithmetic().sum()))
+                inputs.append(spelled(self._arithmetic().expression()))
         tokens.expect(")")
         return inputs, settings
 
@@ -220,6 +249,8 @@ class _TermParser:
                 items.append(self._setting(depth - 1))
             tokens.expect("]")
             return tuple(items)  # type: ignore[return-value]
+        if word := tokens.accept(*PERIODS):
+            return word
         value = self._number()
         while operator := tokens.accept("*", "/"):
             token = tokens.peek()

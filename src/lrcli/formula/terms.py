@@ -9,11 +9,14 @@ from typing import Any
 
 from lrcli import limits
 from lrcli.errors import UsageError
-from lrcli.formula.expression import FUNCTIONS, Expression, Operation, columns_in, parsed, spelled
+from lrcli.formula.expression import columns_in, parsed
 from lrcli.formula.names import backticked
+from lrcli.formula.tree import CALENDAR, PRECEDENCE, Expression, Operation, Text, spelled
 from lrcli.text import plain_number
 
-Setting = float | tuple[float, ...] | tuple[tuple[float, ...], ...]
+PERIODS = {"year": 365.25, "week": 7.0, "day": 1.0}  # in days, as dates are
+
+Setting = float | str | tuple[float | str, ...] | tuple[tuple[float, ...], ...]
 
 
 @dataclass(frozen=True)
@@ -26,17 +29,34 @@ class Power:
 
     def __str__(self) -> str:
         base = parsed(self.expression)
-        is_atom = not isinstance(base, Operation) or base.operator in FUNCTIONS
+        is_atom = not isinstance(base, Operation) or base.operator not in PRECEDENCE
         text = self.expression if is_atom else f"I({self.expression})"
         return self.label or (text if self.power == 1 else f"{text}^{self.power}")
 
 
 @dataclass(frozen=True)
 class Category:
-    column: str
+    column: str  # or, if it is derived, the spelled expression
+    is_derived: bool = field(default=False, repr=False)
+    reference: str | None = field(default=None, compare=False, repr=False)  # if one was chosen
+
+    @property
+    def name(self) -> str:
+        """As its coefficients spell it."""
+        if not self.is_derived:
+            return backticked(self.column)
+        return str(Power(self.column, 1))
+
+    @property
+    def calendar_part(self) -> str | None:
+        tree = parsed(self.column) if self.is_derived else None
+        return tree.operator if isinstance(tree, Operation) and tree.operator in CALENDAR else None
 
     def __str__(self) -> str:
-        return f"C({backticked(self.column)})"
+        inner = self.column if self.is_derived else self.name
+        if self.reference is not None:
+            return f"C({inner}, ref={spelled(Text(self.reference))})"
+        return inner if self.calendar_part not in (None, "year") else f"C({inner})"
 
 
 @dataclass(frozen=True)
@@ -46,6 +66,7 @@ class Basis:
     kind: str
     inputs: tuple[str, ...]
     settings: tuple[tuple[str, Setting], ...]
+    is_placed: bool = field(default=False, compare=False, repr=False)
 
     def __str__(self) -> str:
         settings = (f"{name}={_spelled_setting(value)}" for name, value in self.settings)
@@ -59,7 +80,7 @@ Product = tuple[Factor, ...]
 def _spelled_setting(value: Any) -> str:
     if isinstance(value, tuple):
         return f"[{', '.join(map(_spelled_setting, value))}]"
-    return plain_number(value)
+    return value if isinstance(value, str) else plain_number(value)
 
 
 def power_of(expression: Expression, label: str = "") -> Power:
@@ -120,6 +141,8 @@ def expressions_in(products: Iterable[Product]) -> list[str]:
             found.append(factor.expression)
         elif isinstance(factor, Basis):
             found += factor.inputs
+        elif factor.is_derived:
+            found.append(factor.column)
     return list(dict.fromkeys(found))
 
 
@@ -128,5 +151,8 @@ def number_columns(products: Iterable[Product]) -> list[str]:
 
 
 def category_columns(products: Iterable[Product]) -> list[str]:
-    factors = itertools.chain.from_iterable(products)
-    return list(dict.fromkeys(f.column for f in factors if isinstance(f, Category)))
+    return list(dict.fromkeys(category.column for category in categories_in(products)))
+
+
+def categories_in(products: Iterable[Product]) -> list[Category]:
+    return [factor for product in products for factor in product if isinstance(factor, Category)]

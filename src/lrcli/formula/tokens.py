@@ -10,10 +10,12 @@ from lrcli.errors import UsageError
 from lrcli.text import quoted, visible
 
 _TOKEN = re.compile(
-    r"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.]))
+    r"""(?P<day>[0-9]{4}-[0-9]{2}-[0-9]{2}(?:T[0-9]{2}:[0-9]{2}(?::[0-9]{2})?)?(?![\w.]))
+      | (?P<text>(?<!\w)(?:"(?:[^"]|"")*"|'(?:[^']|'')*'))
+      | (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.]))
       | (?P<name>\w[\w.]*)
       | (?P<quoted>`(?:[^`]|``)+`)
-      | (?P<symbol>\*\*|\S)""",
+      | (?P<symbol>\*\*|[=!<>]=|&&|\|\||%in%|\S)""",
     re.VERBOSE,
 )
 
@@ -55,8 +57,11 @@ class Tokens:
 
     def unexpected(self, wanted: str) -> UsageError:
         token = self.peek()
-        if token.text == "`":
-            return self.error("This backtick never closes.", token)
+        if token.text in ("`", '"', "'"):
+            mark = "backtick" if token.text == "`" else "quote"
+            return self.error(f"This {mark} never closes.", token)
+        if token.text == "=":
+            return self.error("To compare, write ==.", token)
         found = "the end" if token.kind == "end" else quoted(token.text)
         return self.error(f"Expected {wanted}, but found {found}.", token)
 

@@ -6,7 +6,14 @@ from typing import Any
 import numpy as np
 
 from lrcli.core.arrays import Floats
-from lrcli.core.sandwich import ClusterMeat, SerialMeat, left_out_residuals, square_root, usual_lags
+from lrcli.core.sandwich import (
+    ROUNDING,
+    ClusterMeat,
+    SerialMeat,
+    left_out_residuals,
+    square_root,
+    usual_lags,
+)
 from lrcli.core.statistics import row_norms, wald_f
 from lrcli.data.dataset import Dataset
 from lrcli.data.moments import Moments
@@ -20,7 +27,6 @@ from lrcli.spec.commands import FitSpec
 from lrcli.text import counted, listed, quoted
 
 _FEW_CLUSTERS = 20
-_ROUNDING = 1e-6  # of the classical error, under which a robust one is rounding noise
 
 
 @dataclass(frozen=True)
@@ -117,7 +123,7 @@ def _robust(moments: Moments, spec: FitSpec, dataset: Dataset, notes: Notes) -> 
     root = square_root(found.sums.meat * correction)
     f = wald_f(effects, root[problem.intercept :]) if len(effects) else None
     errors = row_norms(problem.raw_whitener @ root)
-    is_noise = errors < _ROUNDING * row_norms(problem.raw_whitener) * np.sqrt(variance)
+    is_noise = errors < ROUNDING * row_norms(problem.raw_whitener) * np.sqrt(variance)
     if is_noise.any():
         names = (column.name for column, flag in zip(moments.design.columns, is_noise) if flag)
         notes.warn(

@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from lrcli.core.arrays import Floats
+from lrcli.core.statistics import finite
 from lrcli.data.dataset import Dataset
 from lrcli.data.gathering import SHOWN_ROWS
 from lrcli.data.new_data import read_as_saved
@@ -18,11 +19,11 @@ from lrcli.data.splits import Holdout
 from lrcli.design.arithmetic import evaluate
 from lrcli.design.design import Design
 from lrcli.design.frame import Frame, Sample, Variable, line_of
-from lrcli.errors import DataError
+from lrcli.errors import DataError, NoRows
 from lrcli.io.cells import dates
 from lrcli.notes import Notes
 from lrcli.results.fits import TestPrediction, TestResult
-from lrcli.results.model import Model
+from lrcli.results.model import Model, TestFigures
 from lrcli.results.predicting import Errors, predict_frame
 from lrcli.spec.commands import FitSpec
 from lrcli.text import counted, listed, quoted, visible
@@ -39,7 +40,7 @@ def _cell(variable: Variable, frame: Frame, row: int) -> float | str | None:
         levels = frame.categories[variable.name]
         return levels.spellings[levels.codes[row]] if levels.codes[row] >= 0 else None
     value = float(frame.number(variable.name)[row])
-    return dates.written(value) if variable.kind == "date" else value
+    return dates.written(value) if variable.kind == "date" and np.isfinite(value) else finite(value)
 
 
 def listed_predictions(design: Design, frame: Frame, predicted: Floats) -> list[TestPrediction]:
@@ -76,7 +77,10 @@ def _test_block(model: Model, holdout: Holdout | None, rows: Rows) -> _Tested:
     predicted = predict_frame(model, frame, model.design.variables, with_variances=False)
     expression = model.design.weights
     errors, counts = Errors.of(
-        model, predicted, evaluate(expression, predicted.frame) if expression else None
+        model.design,
+        predicted.frame,
+        predicted.predictions,
+        evaluate(expression, predicted.frame) if expression else None,
     )
     first = Sample.of(predicted.frame.where(counts), ranks[counts], SHOWN_ROWS)
     obstacles = Counter(remark.kind for remark in predicted.remarks if remark.blocks)
@@ -129,7 +133,7 @@ def tested_on_held_out(
         notes.warn(f"No test figures: {unseen_levels('some category')}.")
         return None, found.offered
     if found is None or not found.errors.rows:
-        raise DataError(f"None of the test rows can be predicted: {reasons or 'there are none'}.")
+        raise NoRows(f"None of the test rows can be predicted: {reasons or 'there are none'}.")
     if lost := found.offered - found.errors.rows:
         notes.warn(f"Left {counted(lost, 'test row')} out of the test figures: {reasons}.")
     frame = found.first.frame
@@ -143,5 +147,5 @@ def tested_on_held_out(
     )
     predictions = listed_predictions(model.design, frame, predicted)
     return TestResult(
-        method, found.errors.rmse, found.errors.r_squared, predictions
+        TestFigures(method, found.errors.rmse, found.errors.r_squared), predictions
     ), found.errors.rows

@@ -1,12 +1,13 @@
 """A fit's two tables: one row for each term, and one for the whole."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from lrcli.core import statistics
 from lrcli.core.arrays import Floats
-from lrcli.core.distributions import f_tail, t_quantile, t_tails
+from lrcli.core.distributions import t_quantile, t_tails
 from lrcli.core.problem import GramProblem, Problem
 from lrcli.core.statistics import FitStatistics, finite
 from lrcli.data.moments import Moments
@@ -57,28 +58,12 @@ def _rss_and_r_squared(fit: Fit, problem: Problem) -> tuple[float, float | None]
 
 
 def fit_statistics(fit: Fit, moments: Moments, covariance: Covariance | None) -> FitStatistics:
-    problem, rows, size = moments.problem, moments.problem.rows, fit.size
-    rss, r_squared = _rss_and_r_squared(fit, problem)
-    df = rows - size
-    has_df = df > 1e-6
-    likelihood = statistics.log_likelihood(rss, rows, moments.log_weights)
-    deviance = -2 * likelihood if likelihood is not None and fit.is_least_squares else math.nan
-    adjusted = p_value = None
-    if has_df and r_squared is not None:
-        adjusted = 1 - (1 - r_squared) * (rows - problem.intercept) / df
-    f = finite(covariance.f) if covariance else None
-    if covariance and f is not None:
-        p_value = f_tail(f, size - problem.intercept, covariance.uncertainty.df)
-    return FitStatistics(
-        r_squared=r_squared,
-        adj_r_squared=adjusted,
-        residual_sd=math.sqrt(rss / df) if has_df else None,
-        sigma2_ml=rss / rows,
-        cost=rss / problem.weight / 2,
-        df_residual=df,
-        f=f,
-        f_p_value=p_value,
-        log_likelihood=likelihood,
-        aic=finite(deviance + 2 * (size + 1)),
-        bic=finite(deviance + math.log(rows) * (size + 1)),
+    problem = moments.problem
+    figures = FitStatistics.of(
+        statistics.Sizes(problem.rows, problem.weight, moments.log_weights, problem.intercept),
+        fit.size,
+        *_rss_and_r_squared(fit, problem),
+        covariance.f if covariance else None,
+        covariance.uncertainty.df if covariance else 0,
     )
+    return figures if fit.is_least_squares else replace(figures, aic=None, bic=None)

@@ -19,6 +19,7 @@ from lrcli.inference.held_out import listed_predictions, unseen_levels
 from lrcli.inference.smoother import Smoother
 from lrcli.notes import Notes
 from lrcli.results.fits import TestResult
+from lrcli.results.model import TestFigures
 from lrcli.spec.commands import FitSpec
 from lrcli.text import counted
 
@@ -72,12 +73,13 @@ def cross_validated(
     if score.unpredictable:
         notes.add(f"Leave-one-out skipped {counted(score.unpredictable, 'row')} of leverage 1.")
     problem, folds = moments.problem, f"{len(moments.folds)}-fold {dataset.rule.folds.description}"
-    return TestResult(
+    figures = TestFigures(
         "leave-one-out cross-validation" if spec.cv == "loo" else folds,
         float(np.sqrt(score.mse)),
         r_squared(score.mse * problem.weight, problem.total_squares(centred=True)),
-        listed_predictions(moments.design, moments.first_rows.frame, score.first_predictions),
     )
+    rows = moments.first_rows.frame
+    return TestResult(figures, listed_predictions(moments.design, rows, score.first_predictions))
 
 
 def why_no_folds(moments: Moments, dataset: Dataset) -> str | None:

@@ -90,6 +90,16 @@ def where(array: Array, wanted: Mask) -> Array:
     return array if wanted.all() else array.take(from_numpy(np.flatnonzero(wanted)))
 
 
+def compacted(array: Array) -> Array:
+    """Without the entries of a long dictionary that no cell uses."""
+    if not pa.types.is_dictionary(array.type) or len(array.dictionary) < 16 or array.null_count:
+        return array
+    codes = to_codes(array)
+    is_used = np.bincount(codes, minlength=len(array.dictionary)) > 0
+    indices = from_numpy((np.cumsum(is_used, dtype=np.int32) - 1)[codes])
+    return pa.DictionaryArray.from_arrays(indices, where(array.dictionary, is_used), safe=False)
+
+
 def without_nulls(array: Array) -> Array:
     return array.drop_null() if array.null_count else array
 

@@ -23,6 +23,7 @@ from lrcli.io.table import Piece
 from lrcli.spec.groups import Reading
 from lrcli.text import flag_value, quoted
 
+_FEW_SPELLINGS = 200
 _GAPS_AMONG_WORDS = frozenset(numbers.MISSING_MARKS) - {"na"}  # which is a word in some languages
 
 
@@ -39,6 +40,7 @@ class Request:
         default_factory=dict
     )  # more cells, from files that have them
     identified: Sequence[str] = ()  # columns to read as identities
+    labelled: Sequence[str] = ()  # those of them whose levels will be named
     lenient: Sequence[str] = ()  # variables whose bad or absent cells are merely missing
     constants: Mapping[str, str] = field(default_factory=dict)  # cells that override a column
     kept: Sequence[str] = ()  # columns to pass through as text
@@ -92,7 +94,10 @@ class Reader:
         self._profiles = request.profiles_in(file)
         self._numeric = [v for v in request.variables if not v.has_levels]
         self._rows = {variable.name: row for row, variable in enumerate(self._numeric)}
-        self._categories = {v.name: v for v in request.variables if v.has_levels}
+        self._categories = {v.name: v for v in request.variables if v.kind == "text"}
+        self._categories |= {
+            v.name: v for v in request.variables if v.has_levels and v.kind != "text"
+        }
         wants: dict[str, Want] = {}
         needs = [
             (v.name, LEVELS if v.has_levels else want_for(self._profiles[v.name]))
@@ -129,6 +134,15 @@ class Reader:
         return replace(cells, columns={n: cells.columns[at] for n, at in self._positions.items()})
 
     def frame(self, piece: Piece, cells: Cells) -> Frame:
+        frame = self.lenient_frame(piece, cells)
+        for name, is_bad in frame.unread.items():
+            if name not in self.request.lenient:
+                variable = self._numeric[self._rows[name]]
+                raise self.fault(variable, piece, cells.places[is_bad.argmax()])
+        return frame
+
+    def lenient_frame(self, piece: Piece, cells: Cells) -> Frame:
+        """With every cell that cannot be read as a gap, and noted."""
         levels = {
             name: self._levels(v, self._column(cells, name)) for name, v in self._categories.items()
         }
@@ -143,9 +157,8 @@ class Reader:
         lows, highs = frame.ranges[:2]
         for at in np.flatnonzero((lows == -np.inf) | (highs == np.inf)):
             variable, is_bad = self._numeric[at], np.isinf(frame.values[at])
-            if variable.name not in self.request.lenient:
-                raise self._fault(variable, piece, cells.places[is_bad.argmax()])
             frame = frame.with_numbers({variable.name: np.where(is_bad, np.nan, frame.values[at])})
+            frame = replace(frame, unread={**frame.unread, variable.name: is_bad})
         return frame
 
     def passed(self, piece: Piece, cells: Cells) -> Passed:
@@ -217,6 +230,8 @@ class Reader:
                 values = arrow.to_floats(column)
                 column = arrow.from_numpy(values, ~np.isnan(values))
             column = arrow.as_text(column).dictionary_encode()
+        if variable.kind == "text" and variable.levels and len(column.dictionary) > _FEW_SPELLINGS:
+            return self._named_levels(variable, column)
         spellings = list(map(tidy_level, arrow.as_text(column.dictionary).to_pylist()))
         codes, gaps = arrow.to_codes(column), self._gaps(variable.name, variable)
         if gaps.isdisjoint(spellings):
@@ -224,6 +239,15 @@ class Reader:
         is_level = np.array([spelling not in gaps for spelling in spellings])
         recoded = np.where(is_level, np.cumsum(is_level) - 1, -1)
         return Levels(recoded[codes], [spelling for spelling in spellings if spelling not in gaps])
+
+    def _named_levels(self, variable: Variable, column: Array) -> Levels:
+        """The few levels that comparisons name, and one for all the rest, which may be millions."""
+        found = identities.of_text(arrow.as_text(column.dictionary), self._gaps(variable.name))
+        codes = np.where(found.numbers == 0, -1, len(variable.levels))
+        named = identities.of_text(arrow.from_strings(variable.levels), ()).numbers
+        for code, number in enumerate(named.tolist()):
+            codes[found.numbers == number] = code
+        return Levels(codes[arrow.to_codes(column)], [*variable.levels, "\0"])
 
     def _gaps(self, name: str, saved: Variable | None = None) -> set[str]:
         """The words that mean missing. A saved model has the last word on what its levels are."""
@@ -236,22 +260,22 @@ class Reader:
 
     def _are_numbers(self, name: str) -> bool:
         """Numbers are faster to tell apart than text, but long ones would run together."""
-        profile = self._profiles[name]
-        return profile.kind == "number" and profile.has_exact_floats
+        return self._profiles[name].has_numeric_identities
 
     def _identities(self, name: str, piece: Piece, cells: Cells) -> Identities:
-        column, variable = cells.columns[name], Variable(name, "number")
+        column, variable = self._column(cells, name), Variable(name, "number")
         if not self._are_numbers(name):
-            return identities.of_text(arrow.as_text(column), self._gaps(name))
+            found = identities.of_text(text := arrow.as_text(column), self._gaps(name))
+            return found._replace(cells=text) if name in self.request.labelled else found
         values = self._converted(variable, column)
         if (is_bad := np.abs(values) >= LONGEST_EXACT).any():
-            raise self._fault(variable, piece, cells.places[is_bad.argmax()])
+            raise self.fault(variable, piece, cells.places[is_bad.argmax()])
         marks = numbers.numbers_among(self.request.reading.na_in(name))
         return identities.of_numbers(
             np.where(np.isin(values, marks), np.nan, values) if marks else values
         )
 
-    def _fault(self, variable: Variable, piece: Piece, place: int) -> DataError:
+    def fault(self, variable: Variable, piece: Piece, place: int) -> DataError:
         name, where = variable.name, "--set"
         cell = self.request.constants.get(name)
         if cell is None:  # as it was written, which a typed parse has lost

@@ -47,7 +47,7 @@ class Cells:
         if wanted.all():
             return self
         rows = arrow.from_numpy(np.flatnonzero(wanted))
-        columns = {key: column.take(rows) for key, column in self.columns.items()}
+        columns = {key: arrow.compacted(column.take(rows)) for key, column in self.columns.items()}
         return Cells(columns, self.places[wanted], self.skipped)
 
 

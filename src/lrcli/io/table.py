@@ -63,10 +63,9 @@ def _opened(file: File, reading: Reading) -> Source:
     return TextSource(ByteSource(file, reading.encoding), reading)
 
 
-def one_row_source() -> Source:
-    """A table of a single row, for a request whose cells are all constants."""
-    spool = Spool(io.BytesIO(b"row\n1\n"), "--set")
-    return TextSource(ByteSource(File("--set"), "utf-8", spool), Reading())
+def text_source(name: str, data: bytes, reading: Reading) -> Source:
+    """A table that is made up, and in no file."""
+    return TextSource(ByteSource(File(name), "utf-8", Spool(io.BytesIO(data), name)), reading)
 
 
 @dataclass(frozen=True)

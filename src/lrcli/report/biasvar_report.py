@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from lrcli.report.document import Facts, Grid, Part, on_the_point
+from lrcli.report.document import Facts, Grid, Part, csv_bytes, on_the_point
 from lrcli.report.formats import Report
 from lrcli.workflows.sweeps.results import BiasvarResult
 
@@ -24,7 +24,12 @@ def biasvar_report(result: BiasvarResult) -> Report:
         "models": models,
         "notes": result.notes.messages,
     }
-    return Report(content, records, lambda: _parts(result, records))
+    return Report(
+        lambda: content,
+        lambda: csv_bytes(records),
+        lambda: _parts(result, records),
+        result.notes.messages,
+    )
 
 
 def _parts(result: BiasvarResult, records: list[dict[str, Any]]) -> list[Part]:

@@ -1,12 +1,16 @@
-"""A report as plain parts, which the terminal and Markdown each draw in their own way."""
+"""A report as plain parts, which each format draws in its own way."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from lrcli.io import arrow
 from lrcli.io.csv_writer import csv_line
 from lrcli.text import visible
+
+_FORMULA = re.compile(r"\s*(?:[=@]|[-+](?![\d.]*(?:[eE][-+]?\d+)?$))")
 
 
 @dataclass(frozen=True)
@@ -16,16 +20,28 @@ class Facts:
 
 @dataclass(frozen=True)
 class Grid:
-    """Columns of text. The first names the rows, and is repeated if the rest must be split."""
+    """Columns of text."""
 
     title: str
     columns: Sequence[tuple[str, Sequence[str]]]
     text_columns: frozenset[int] = frozenset([0])  # aligned left
     highlight: int | None = None
     split_before: int | None = None  # where to split first, if the columns do not fit
+    named_by: int = 1  # the first columns, which are repeated if the rest must be split
+    rule_before: int | None = None  # the row from which a footer starts
+    note: str = ""  # under the table
 
 
 Part = str | Facts | Grid
+
+
+def filled(columns: Sequence[tuple[str, list[str]]]) -> list[tuple[str, list[str]]]:
+    return [(heading, cells) for heading, cells in columns if any(cells)]
+
+
+def share(value: float | None) -> str:
+    """R², with the digits that tell it from 1."""
+    return fixed(value, 9 if value is not None and 0.9999 < value < 1 else 4)
 
 
 def number(value: float | None, digits: int = 6) -> str:
@@ -58,13 +74,27 @@ def on_the_point(values: Iterable[float | None], digits: int = 6) -> list[str]:
 
 
 def json_bytes(content: Any) -> bytes:
-    return json.dumps(content, indent=2, allow_nan=False).encode() + b"\n"
+    import msgspec  # which indents many times faster than json does
+
+    return msgspec.json.format(json.dumps(content, allow_nan=False).encode(), indent=2) + b"\n"
+
+
+def as_text(text: str) -> str:
+    """A cell that no spreadsheet takes for a formula, as it would =1+1."""
+    return "'" * bool(_FORMULA.match(text)) + visible(text)
+
+
+def as_text_cells(texts: Sequence[str]) -> arrow.Array:
+    """Many at once, of which few need any change."""
+    cells = arrow.from_strings(texts)
+    is_plain = arrow.matching(cells, r"\w[ -~]*")
+    return cells if is_plain.all() else arrow.from_strings(list(map(as_text, texts)))
 
 
 def csv_bytes(records: Sequence[dict[str, Any]]) -> bytes:
     def cell(value: Any) -> str:
         return (
-            "" if value is None else visible(value) if isinstance(value, str) else json.dumps(value)
+            "" if value is None else as_text(value) if isinstance(value, str) else json.dumps(value)
         )
 
     rows = [list(records[0]), *(list(map(cell, record.values())) for record in records)]

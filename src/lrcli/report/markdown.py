@@ -22,19 +22,23 @@ def table_head(headings: Sequence[str], text_columns: frozenset[int]) -> str:
     return table_row(headings) + table_row(rules)
 
 
-def markdown_bytes(parts: Sequence[Part], notes: Sequence[str]) -> bytes:
+def document_bytes(parts: Sequence[Part], notes: Sequence[str]) -> bytes:
     blocks = []
     for part in parts:
         if isinstance(part, str):
             blocks.append(escaped(part) + "\n")
         elif isinstance(part, Facts):
             blocks.append(
-                "".join(f"- **{name}:** {escaped(value)}\n" for name, value in part.pairs)
+                "".join(
+                    (f"- **{name}:** " if name else "  ") + f"{escaped(value)}\n"
+                    for name, value in part.pairs
+                )
             )
         else:
             headings, cells = zip(*part.columns)
             table = table_head(headings, part.text_columns) + "".join(map(table_row, zip(*cells)))
             blocks.append(f"## {escaped(part.title)}\n\n{table}")
+            blocks += [escaped(part.note) + "\n"] * bool(part.note)
     if notes:
         blocks.append("## Notes\n\n" + "".join(f"- {escaped(note)}\n" for note in notes))
     return "\n".join(blocks).encode()

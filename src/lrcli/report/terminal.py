@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from rich import box
 from rich.cells import cell_len, chop_cells
@@ -27,7 +28,7 @@ def terminal_bytes(parts: Sequence[Part], to_stdout: bool = True) -> bytes:
         if at and not isinstance(parts[at - 1], str):
             console.line()
         for drawing in _drawings(part, console.width):
-            console.print(drawing, soft_wrap=isinstance(part, str), crop=False)
+            console.print(drawing, crop=False)
     buffer.seek(0)
     return "".join(line.rstrip() + "\n" for line in buffer).encode()
 
@@ -45,7 +46,16 @@ def _drawings(part: Part, width: int) -> Iterator[RenderableType]:
     else:
         if part.title:
             yield Text(visible(part.title), "bold")
-        yield from _tables(part, width)
+        yield from _tables(_with_gap(part), width)
+        if part.note:
+            yield Text(visible(part.note), "dim")
+
+
+def _with_gap(grid: Grid) -> Grid:
+    """An empty row stands for a rule."""
+    if (at := grid.rule_before) is None:
+        return grid
+    return replace(grid, columns=[(name, [*c[:at], "", *c[at:]]) for name, c in grid.columns])
 
 
 def _tables(grid: Grid, width: int) -> Iterator[RenderableType]:
@@ -58,9 +68,9 @@ def _tables(grid: Grid, width: int) -> Iterator[RenderableType]:
         beside = sum(each + _GAP for each in widths[1 : grid.split_before])
         if 0 in grid.text_columns:
             widths[0] = min(widths[0], max(min(_WIDEST_TEXT, width // 2), width - beside))
-    groups = _groups(widths, width, None)
+    groups = _groups(widths, width, grid.named_by, None)
     if len(groups) > 1:
-        groups = _groups(widths, width, grid.split_before)
+        groups = _groups(widths, width, grid.named_by, grid.split_before)
     for number, group in enumerate(groups):
         if number:
             yield ""
@@ -77,12 +87,14 @@ def _folded(text: str, width: int) -> list[str]:
     return lines
 
 
-def _groups(widths: list[int], width: int, split_before: int | None) -> list[list[int]]:
-    groups = [[0]]
-    for at in range(1, len(widths)):
+def _groups(
+    widths: list[int], width: int, named_by: int, split_before: int | None
+) -> list[list[int]]:
+    groups = [list(range(named_by))]
+    for at in range(named_by, len(widths)):
         needed = sum(widths[held] + _GAP for held in groups[-1]) + widths[at]
-        if len(groups[-1]) > 1 and (needed > width or at == split_before):
-            groups.append([0])
+        if len(groups[-1]) > named_by and (needed > width or at == split_before):
+            groups.append(list(range(named_by)))
         groups[-1].append(at)
     return groups
 

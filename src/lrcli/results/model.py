@@ -31,6 +31,7 @@ class RowCounts:
     used: int
     test: int
     dropped: int
+    filtered: int = 0  # left out by --where
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,13 @@ class Descent:
     start: Floats
     history_steps: tuple[int, ...]
     history_costs: Floats
+
+
+@dataclass(frozen=True)
+class TestFigures:
+    method: str
+    rmse: float
+    r_squared: float | None
 
 
 @dataclass(frozen=True)
@@ -93,3 +101,4 @@ class Model:
     leverage_factor: Floats | None
     landscape: Landscape | None
     label: str = ""  # what tells it from the other fits of its run
+    test: TestFigures | None = None

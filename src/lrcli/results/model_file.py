@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -14,29 +16,39 @@ from lrcli.errors import DataError, LrcliError
 from lrcli.io.files import STDIN_NAME
 from lrcli.io.output import write_bytes
 from lrcli.io.streams import reading_errors, stdin
+from lrcli.results.groups import Saved
 from lrcli.results.migrations import FORMAT_VERSION, migrated
 from lrcli.results.model import Model
-from lrcli.results.schema import SavedFit, opened, saved
+from lrcli.results.schema import SavedFit, SavedGroups, opened, opened_groups, saved, saved_groups
 
 _LABELS = ("format_version", "lrcli_version", "checksum")
 
 
-def save_models(models: Sequence[Model], path: str) -> None:
+def save_models(models: Sequence[Saved], path: str) -> None:
     """One fit's keys stand at the top of the file; several are a list."""
-    fits = [msgspec.to_builtins(saved(model)) for model in models]
+    fits = [
+        msgspec.to_builtins(saved(model) if isinstance(model, Model) else saved_groups(model))
+        for model in models
+    ]
     content = fits[0] if len(fits) == 1 else {"fits": fits}
     labels = dict(zip(_LABELS, (FORMAT_VERSION, __version__, _checksum(content))))
     write_bytes(path, _readable(labels | content).encode() + b"\n")
 
 
-def load_model(path: str) -> Model:
-    models = load_models(path)
-    if len(models) != 1:
-        raise DataError(f"{path} holds {len(models)} fits, and this takes one. Save it alone.")
-    return models[0]
+def load_labelled(paths: Sequence[str]) -> list[Saved]:
+    """The models of several files, each told from the others by its file or its own label."""
+    stems = [os.path.splitext(os.path.basename(path))[0] for path in paths]
+    names = stems if len(set(stems)) == len(stems) else paths
+    if len(paths) == 1:
+        return load_models(paths[0])
+    return [
+        replace(model, label=f"{name}: {model.label}" if model.label else name)
+        for name, path in zip(names, paths)
+        for model in load_models(path)
+    ]
 
 
-def load_models(path: str) -> list[Model]:
+def load_models(path: str) -> list[Saved]:
     name = STDIN_NAME if path == "-" else path
     with (
         reading_errors(name),
@@ -66,16 +78,25 @@ def load_models(path: str) -> list[Model]:
     raise DataError(f"{name} is damaged ({reason}). Fit and save the model again.")
 
 
-def _checked(content: dict[str, Any]) -> list[Model]:
+def _checked(content: dict[str, Any]) -> list[Saved]:
     version = content["format_version"]
     if type(version) is not int or version < 1:
         raise ValueError("its format version is unknown")
     if content.get("checksum") != _checksum({k: v for k, v in content.items() if k not in _LABELS}):
         raise ValueError("it has changed since it was saved")
     content = migrated(content, version)
-    return [
-        _whole(opened(msgspec.convert(fit, SavedFit))) for fit in content.get("fits", [content])
-    ]
+    return [_opened(fit) for fit in content.get("fits", [content])]
+
+
+def _opened(fit: dict[str, Any]) -> Saved:
+    if "by" not in fit:
+        return _whole(opened(msgspec.convert(fit, SavedFit)))
+    groups = opened_groups(msgspec.convert(fit, SavedGroups))
+    counts = {len(groups.used), len(groups), *map(len, groups.levels.values())}
+    stacked = len(groups.stack.used) if groups.stack else 0
+    if counts != {stacked + len(groups.own) + len(groups.reasons)}:
+        raise ValueError("its fits do not match its groups")
+    return groups
 
 
 def _whole(model: Model) -> Model:
@@ -94,9 +115,7 @@ def _checksum(content: Any) -> str:
     def add(value: Any) -> None:
         if isinstance(value, dict):
             value = [[key, value[key]] for key in sorted(value)]
-        if isinstance(value, list | tuple) and not all(
-            type(item) in (int, float) for item in value
-        ):
+        if isinstance(value, list | tuple) and not {*map(type, value)} <= {int, float}:
             digest.update(b"[")
             for item in value:
                 add(item)

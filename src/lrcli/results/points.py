@@ -1,6 +1,5 @@
 """A bounded sample of a table's rows with their predictions, for plots."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,7 +10,7 @@ from lrcli.data.dataset import Dataset
 from lrcli.data.rows import Rows, every_row
 from lrcli.design.arithmetic import evaluate
 from lrcli.design.frame import Frame, Sample
-from lrcli.errors import DataError
+from lrcli.errors import DataError, NoRows
 from lrcli.results.model import Model
 from lrcli.results.predicting import Errors, predict_frame
 
@@ -42,20 +41,22 @@ def _draw_rows(seed: int, rows: Rows) -> _Drawn:
     return _Drawn(Sample.of(rows.frame, hashed(rows.numbers, seed), SAMPLE_ROWS), len(rows))
 
 
-def sample_points(models: Sequence[Model], dataset: Dataset, seed: int) -> list[Points]:
-    """For each model, the same bounded sample of the table."""
+def sample_rows(dataset: Dataset, seed: int) -> tuple[Frame, int | None]:
+    """A bounded sample, in the table's order; and the table's rows, if these are only some."""
     found = dataset.reduce(partial(_draw_rows, seed), "Sampling", every_row)
     if found is None:
         raise DataError(f"{dataset.name} has no rows of data.")
-    sample, points = found.sample.frame.take(np.argsort(found.sample.frame.places)), []
-    for model in models:
-        predicted = predict_frame(model, sample, model.design.variables, False)
-        weights = evaluate(model.design.weights or "1", predicted.frame)
-        usable = Errors.of(model, predicted, weights)[1]
-        if not usable.any():
-            raise DataError(f"No row of {dataset.name} has both a target and a prediction to draw.")
-        frame = predicted.frame.where(usable)
-        total = found.rows if found.rows > SAMPLE_ROWS else None
-        actual = evaluate(model.design.target, frame)
-        points.append(Points(frame, actual, predicted.predictions[usable], weights[usable], total))
-    return points
+    frame = found.sample.frame
+    return frame.take(np.argsort(frame.places)), found.rows if found.rows > SAMPLE_ROWS else None
+
+
+def points_of(model: Model, sample: Frame, total: int | None, source: str) -> Points:
+    design = model.design
+    predicted = predict_frame(model, sample, design.variables, False)
+    weights = evaluate(design.weights or "1", predicted.frame)
+    usable = Errors.of(design, predicted.frame, predicted.predictions, weights)[1]
+    if not usable.any():
+        raise NoRows(f"No row of {source} has both a target and a prediction to draw.")
+    frame = predicted.frame.where(usable)
+    actual = evaluate(design.target, frame)
+    return Points(frame, actual, predicted.predictions[usable], weights[usable], total)

@@ -8,8 +8,10 @@ import numpy as np
 from lrcli.core.arrays import Floats, Ints, Mask
 from lrcli.core.statistics import r_squared
 from lrcli.design.arithmetic import evaluate
+from lrcli.design.derived import with_derived
+from lrcli.design.design import Design
 from lrcli.design.frame import Frame, Variable
-from lrcli.design.gaps import stand_in_level, with_ordinals
+from lrcli.design.gaps import filled, stand_in_level
 from lrcli.design.levels import Levels
 from lrcli.results.model import Model
 from lrcli.text import quoted, visible
@@ -44,7 +46,7 @@ def predict_frame(
 ) -> Predictions:
     """`variables` are all those in the frame, whether features or not."""
     design = model.design
-    frame, remarks = _completed(with_ordinals(frame, variables), design.features)
+    frame, remarks = completed(with_derived(frame, variables), design.features)
     predictions = np.empty(len(frame))
     variances = np.empty(len(frame)) if with_variances else None
     breaks = np.zeros(len(frame), bool)
@@ -60,22 +62,28 @@ def predict_frame(
         if len(model.dependencies):
             checks = matrix.combined(design.positions, model.dependencies.T)
             breaks[part] = np.abs(checks).max(axis=0) > 1
+    return judged(Predictions(frame, predictions, variances, remarks), breaks)
+
+
+def judged(predicted: Predictions, breaks: Mask) -> Predictions:
+    """Empty where a remark forbids a prediction. `breaks` are rows unlike the training ones."""
+    frame, predictions, remarks = predicted.frame, predicted.predictions, predicted.remarks
     sound = np.ones(len(frame), bool)
     for remark in remarks:
         sound[remark.rows] &= not remark.blocks
     undefined = sound & ~np.isfinite(predictions)
-    remarks += _remarks("undefined terms", undefined, "a term is undefined or overflows", True)
+    remarks += remarks_on("undefined terms", undefined, "a term is undefined or overflows", True)
     unlike = "unlike the training rows: a term that was dropped as collinear matters here"
-    remarks += _remarks("a dropped term that matters", breaks & sound, unlike)
+    remarks += remarks_on("a dropped term that matters", breaks & sound, unlike)
     predictions[undefined | ~sound] = np.nan
-    return Predictions(frame, predictions, variances, remarks)
+    return predicted
 
 
-def _remarks(kind: str, rows: Mask, message: str, blocks: bool = False) -> list[Remark]:
+def remarks_on(kind: str, rows: Mask, message: str, blocks: bool = False) -> list[Remark]:
     return [Remark(kind, np.flatnonzero(rows), [message], 0, blocks)] if rows.any() else []
 
 
-def _completed(frame: Frame, features: Sequence[Variable]) -> tuple[Frame, list[Remark]]:
+def completed(frame: Frame, features: Sequence[Variable]) -> tuple[Frame, list[Remark]]:
     """Give every cell a value that the model knows, so that the whole block can be encoded."""
     remarks: list[Remark] = []
     numbers, categories = {}, dict(frame.categories)
@@ -83,6 +91,13 @@ def _completed(frame: Frame, features: Sequence[Variable]) -> tuple[Frame, list[
     highs = frame.values.max(axis=1, initial=-np.inf).tolist()
     for variable in features:
         name = variable.name
+        if variable.is_optional:
+            continue
+        if variable.kind == "text":
+            if (gaps := frame.categories[name].codes < 0).any():
+                remarks += _gap_remarks(variable, frame, gaps, "none of its levels")
+                categories[name] = filled(frame, [variable], {name: gaps}).categories[name]
+            continue
         if variable.kind == "category":
             codes = frame.categories[name].positions_in(variable.levels)
             if (gaps := codes < 0).any():
@@ -98,19 +113,22 @@ def _completed(frame: Frame, features: Sequence[Variable]) -> tuple[Frame, list[
         if (gaps := np.isnan(values)).any():
             remarks += _gap_remarks(variable, frame, gaps, "the mean")
             numbers[name] = np.where(gaps, variable.mean, values)
-        outside = (values < variable.low) | (values > variable.high)
-        kind = "values outside the training range"
-        remarks += _remarks(kind, outside, f"outside the training range of {visible(name)}")
+        remarks += range_remarks(name, (values < variable.low) | (values > variable.high))
     return replace(frame.with_numbers(numbers), categories=categories), remarks
+
+
+def range_remarks(name: str, is_outside: Mask) -> list[Remark]:
+    message = f"outside the training range of {visible(name)}"
+    return remarks_on("values outside the training range", is_outside, message)
 
 
 def _gap_remarks(variable: Variable, frame: Frame, gaps: Mask, stand_in: str) -> list[Remark]:
     name, blocks = visible(variable.name), not variable.imputed
     outcome = "" if blocks else f", taken as {stand_in}"
     if not variable.has_levels:
-        return _remarks("missing values", gaps, f"missing {name}{outcome}", blocks)
+        return remarks_on("missing values", gaps, f"missing {name}{outcome}", blocks)
     levels = frame.categories[variable.name]
-    remarks = _remarks("missing values", levels.codes < 0, f"missing {name}{outcome}", blocks)
+    remarks = remarks_on("missing values", levels.codes < 0, f"missing {name}{outcome}", blocks)
     unseen = np.flatnonzero(gaps & (levels.codes >= 0))
     if len(unseen):
         messages = [
@@ -129,12 +147,11 @@ class Errors:
 
     @staticmethod
     def of(
-        model: Model, predicted: Predictions, weights: Floats | None = None
+        design: Design, frame: Frame, predictions: Floats, weights: Floats | None = None
     ) -> tuple["Errors", Mask]:
         """The sums, and which rows had a target and a prediction to count."""
-        design = model.design
-        actual = evaluate(design.target, predicted.frame)
-        errors = actual - predicted.predictions
+        actual = evaluate(design.target, frame)
+        errors = actual - predictions
         weights = np.ones(len(errors)) if weights is None else weights
         counts = np.isfinite(errors) & np.isfinite(weights) & (weights > 0)
         errors, weights = errors[counts], weights[counts]

@@ -15,6 +15,8 @@ from lrcli.design.design import Design
 from lrcli.design.frame import Variable
 from lrcli.formula.terms import Basis, Category, Factor, Power
 from lrcli.results import model as own
+from lrcli.results.groups import GroupedModel
+from lrcli.results.stack import StackedFits
 
 Vector = list[float]
 Figure = float | None
@@ -26,14 +28,16 @@ class _Power(Struct, tag="power"):
     label: str
 
 
-class _Category(Struct, tag="category"):
+class _Category(Struct, tag="category", omit_defaults=True):
     column: str
+    is_derived: bool = False
+    reference: str | None = None
 
 
 class _Basis(Struct, tag="basis"):
     kind: str
     inputs: tuple[str, ...]
-    settings: tuple[tuple[str, float | tuple[float | tuple[float, ...], ...]], ...]
+    settings: tuple[tuple[str, float | str | tuple[float | str | tuple[float, ...], ...]], ...]
 
 
 class _Term(Struct):
@@ -42,9 +46,9 @@ class _Term(Struct):
     centred: tuple[str, ...]
 
 
-class _Variable(Struct):
+class _Variable(Struct, omit_defaults=True):
     name: str
-    kind: Literal["number", "date", "ordinal", "category"]
+    kind: Literal["number", "date", "ordinal", "category", "text"]
     unit: str
     date_format: str | None
     imputed: bool
@@ -53,6 +57,8 @@ class _Variable(Struct):
     low: float
     high: float
     mean: float
+    is_derived: bool = False
+    is_optional: bool = False
 
 
 class _Design(Struct):
@@ -64,11 +70,12 @@ class _Design(Struct):
     centres: dict[str, float]
 
 
-class _Rows(Struct):
+class _Rows(Struct, omit_defaults=True):
     read: int
     used: int
     test: int
     dropped: int
+    filtered: int = 0
 
 
 class _Method(Struct):
@@ -131,6 +138,12 @@ class _Landscape(Struct):
     to_working: list[Vector]
 
 
+class _Test(Struct):
+    method: str
+    rmse: float
+    r_squared: Figure
+
+
 class SavedFit(Struct):
     label: str
     target: str
@@ -148,6 +161,35 @@ class SavedFit(Struct):
     uncertainty: _Uncertainty | None
     leverage_factor: list[Vector] | None
     landscape: _Landscape | None
+    test: _Test | None = None
+
+
+class _Stack(Struct):
+    method: _Method
+    used: list[int]
+    log_weights: Vector
+    centres: list[Vector]
+    lows: list[Vector]
+    highs: list[Vector]
+    products: list[Vector]
+    working: list[Vector]
+    rss: Vector
+    meat: list[Vector] | None
+
+
+class SavedGroups(Struct):
+    label: str
+    target: str
+    formula: str
+    rows: _Rows
+    by: list[str]
+    levels: list[list[str]]
+    read: list[int]
+    used: list[int]
+    design: _Design
+    reasons: list[tuple[int, str]]
+    own: list[tuple[int, SavedFit]]
+    stack: _Stack | None
 
 
 Saved = TypeVar("Saved", bound=Struct)
@@ -175,12 +217,16 @@ def _from(kind: type[Own], source: Struct, **given: Any) -> Own:
     return kind(**values | arrays | given)
 
 
-def saved(model: own.Model) -> SavedFit:
-    design = model.design
+def _saved_design(design: Design) -> _Design:
     terms = [
         _to(_Term, t, factors=[_to(_FACTORS[type(f)], f) for f in t.factors]) for t in design.terms
     ]
     variables = [_to(_Variable, variable) for variable in design.variables]
+    return _to(_Design, design, terms=terms, variables=variables)
+
+
+def saved(model: own.Model) -> SavedFit:
+    design = model.design
     return _to(
         SavedFit,
         model,
@@ -191,20 +237,25 @@ def saved(model: own.Model) -> SavedFit:
         coefficients=[_to(_Coefficient, row) for row in model.coefficients],
         fit=_to(_Statistics, model.fit),
         descent=model.descent and _to(_Descent, model.descent),
-        design=_to(_Design, design, terms=terms, variables=variables),
+        design=_saved_design(design),
+        test=model.test and _to(_Test, model.test),
         effects=None,
         uncertainty=model.uncertainty and _to(_Uncertainty, model.uncertainty),
         landscape=model.landscape and _to(_Landscape, model.landscape),
     )
 
 
-def opened(fit: SavedFit) -> own.Model:
+def _opened_design(design: _Design) -> Design:
     factors = {kind: factor for factor, kind in _FACTORS.items()}
     terms = [
         _from(Term, t, factors=tuple(_from(factors[type(f)], f) for f in t.factors))
-        for t in fit.design.terms
+        for t in design.terms
     ]
-    variables = tuple(_from(Variable, variable) for variable in fit.design.variables)
+    variables = tuple(_from(Variable, variable) for variable in design.variables)
+    return _from(Design, design, terms=tuple(terms), variables=variables)
+
+
+def opened(fit: SavedFit) -> own.Model:
     return own.Model(
         label=fit.label,
         rows=_from(own.RowCounts, fit.rows),
@@ -212,11 +263,46 @@ def opened(fit: SavedFit) -> own.Model:
         coefficients=tuple(_from(own.Coefficient, row) for row in fit.coefficients),
         fit=_from(FitStatistics, fit.fit),
         descent=_from(own.Descent, fit.descent) if fit.descent else None,
-        design=_from(Design, fit.design, terms=tuple(terms), variables=variables),
+        design=_opened_design(fit.design),
+        test=_from(own.TestFigures, fit.test) if fit.test else None,
         working=np.array(fit.working),
         deviations=np.array(fit.deviations),
         dependencies=np.array(fit.dependencies),
         uncertainty=_from(own.Uncertainty, fit.uncertainty) if fit.uncertainty else None,
         leverage_factor=None if fit.leverage_factor is None else np.array(fit.leverage_factor),
         landscape=_from(own.Landscape, fit.landscape) if fit.landscape else None,
+    )
+
+
+def saved_groups(model: GroupedModel) -> SavedGroups:
+    stack = model.stack
+    return _to(
+        SavedGroups,
+        model,
+        target=model.design.target_name,
+        formula=model.design.formula,
+        rows=_to(_Rows, model.rows),
+        by=list(model.levels),
+        levels=list(model.levels.values()),
+        design=_saved_design(model.design),
+        reasons=sorted(model.reasons.items()),
+        own=[(group, saved(model.own[group])) for group in sorted(model.own)],
+        stack=stack and _to(_Stack, stack, method=_to(_Method, stack.method)),
+    )
+
+
+def opened_groups(groups: SavedGroups) -> GroupedModel:
+    design, stack = _opened_design(groups.design), groups.stack
+    return GroupedModel(
+        label=groups.label,
+        design=design,
+        rows=_from(own.RowCounts, groups.rows),
+        levels=dict(zip(groups.by, groups.levels)),
+        read=np.array(groups.read),
+        used=np.array(groups.used),
+        own={group: opened(fit) for group, fit in groups.own},
+        stack=_from(StackedFits, stack, design=design, method=_from(own.Method, stack.method))
+        if stack
+        else None,
+        reasons=dict(groups.reasons),
     )

@@ -1,22 +1,51 @@
 """One Spec for each command."""
 
-from typing import Literal
+from typing import Literal, Self
 
+from lrcli import limits
 from lrcli.errors import UsageError
 from lrcli.spec import values as v
-from lrcli.spec.base import flag
+from lrcli.spec.base import Spec, flag
 from lrcli.spec.extensions import format_for
-from lrcli.spec.groups import DATA, Modelling, Reading, Running, Sampling, Seeded
+from lrcli.spec.groups import (
+    DATA,
+    FORMATS,
+    QUIET,
+    Modelling,
+    Reading,
+    Running,
+    Sampling,
+    Seeded,
+    Typing,
+)
 
 _PREDICTION_FORMATS = ("csv", "json", "markdown")
+_REPORT_FORMATS = (*_PREDICTION_FORMATS, "latex", "html")
+_TEXT_FLAGS = ("delimiter", "decimal", "encoding", "skip_rows", "no_header", "sheet")
 _MODEL_RIVALS = (("formula", "target"), ("formula", "features"), ("header", "no_header"))
 
 
-class FitSpec(Seeded, Modelling):
+class Testing(Spec):
+    anova: bool = flag(False, "Inference", "", "Test each term, given the others.")
+    hypothesis: v.Texts = flag(
+        (), "Inference", "TEXT", "Test 'a = 0, b = 2*c' jointly. Repeatable.", repeats=True
+    )
+
+    def check_format(self, name: str | None) -> None:
+        if name == "csv" and (tests := self.given("anova", "hypothesis")):
+            raise UsageError(
+                f"CSV holds only the coefficients. For {tests[0]}, give --format json."
+            )
+
+
+class FitSpec(Testing, Seeded, Modelling):
     rivals = (*_MODEL_RIVALS, ("test", "test_size"))
 
     weights: str | None = flag(None, "Model", "EXPR", "Precision weights, such as 1/x^2.")
 
+    by: v.Names = flag(
+        (), "Model", "A,B", "Fit each group of these columns on its own.", lists=True
+    )
     solver: Literal["exact", "gd"] | None = flag(
         None, "Solver", "NAME", "exact, or gd for gradient descent. Default: exact."
     )
@@ -50,6 +79,13 @@ class FitSpec(Seeded, Modelling):
     plots: v.Path | None = flag(None, "Output", "DIR", "Draw the plots that suit.", is_path=True)
     scheduler: str | None = flag(None, "Scale", "ADDRESS", "Run on this Dask cluster.")
 
+    def each_model(self) -> dict[str, Self]:
+        """A Spec for each formula or target, by label."""
+        name, texts = ("formula", self.formula) if self.formula else ("target", self.target)
+        if len(set(texts)) < 2:
+            return {"": self}
+        return {text: self.replaced(**{name: (text,)}) for text in texts}
+
     @property
     def descends(self) -> bool:
         return self.solver == "gd" or bool(self._descent_flags)
@@ -82,8 +118,18 @@ class FitSpec(Seeded, Modelling):
     def check(self) -> None:
         super().check()
         format_for(self.output or "-", None, ("json",))
+        self.check_format(self.format)
         lasso = self.lasso != (0.0,)
         faults = {
+            f"The limit is {limits.FITS} formulas or targets.": (
+                len(self.formula) + len(self.target) > limits.FITS
+            ),
+            "A penalised fit has no standard errors to test by. Leave out the penalty.": (
+                (self.anova or self.hypothesis) and self.is_always_penalised
+            ),
+            "--by reads --test once for each group, so it needs a file.": (
+                self.by and self.test == "-"
+            ),
             "--solver exact takes no learning rate, steps or start. Leave one or the other out.": (
                 self.solver == "exact" and self._descent_flags
             ),
@@ -141,6 +187,14 @@ class PredictSpec(Reading):
     set: v.Assignments = flag(
         (), "Predicting", "COL=VALUE", "Give every row this value. Repeatable.", repeats=True
     )
+    grid: v.Assignments = flag(
+        (),
+        "Predicting",
+        "COL=VALUES",
+        "Predict on every combination: A,B,C or FROM..TO[:STEP]. Repeatable.",
+        repeats=True,
+    )
+    solve: str | None = flag(None, "Predicting", "COL", "Read this feature back from the target.")
     interval: Literal["confidence", "prediction"] | None = flag(
         None, "Predicting", "KIND", "confidence (of the mean) or prediction (of a new row)."
     )
@@ -155,13 +209,47 @@ class PredictSpec(Reading):
     output: v.Path = flag("-", "Output", "FILE", "Where to write.", short="-o", is_path=True)
 
     def check(self) -> None:
-        if self.given("level") and not self.interval:
+        if self.solve and self.interval:
+            raise UsageError("--solve gives its own interval. Leave out --interval.")
+        if self.grid and (self.data or (reading := self.given(*_TEXT_FLAGS))):
+            raise UsageError(
+                f"--grid makes the rows. Leave out {'DATA' if self.data else reading[0]}."
+            )
+        if self.where and self.set and not (self.data or self.grid):
+            raise UsageError("--where goes with DATA or --grid.")
+        if self.given("level") and not (self.interval or self.solve):
             raise UsageError("--level goes with --interval confidence or --interval prediction.")
         format_for(self.output, self.format, _PREDICTION_FORMATS)
 
     @property
     def written_format(self) -> str | None:
         return format_for(self.output, self.format, _PREDICTION_FORMATS)
+
+
+class ReportSpec(Testing):
+    model: v.Paths = flag(
+        (), "", "MODEL...", "Saved models.", positional=True, repeats=True, is_path=True
+    )
+    format: v.ReportFormat | None = flag(None, "Output", "NAME", f"{FORMATS} Default: by -o.")
+    output: v.Path = flag("-", "Output", "FILE", "Where to write.", short="-o", is_path=True)
+    quiet: bool = QUIET
+
+    def check(self) -> None:
+        if not self.model:
+            raise UsageError("Give the models to print, as saved by fit -o.")
+        self.check_format(self.written_format)
+
+    @property
+    def written_format(self) -> str:
+        return format_for(self.output, self.format, _REPORT_FORMATS) or "table"
+
+
+class DescribeSpec(Typing):
+    rivals = (("header", "no_header"),)
+
+    data: v.Paths = DATA
+    target: v.Texts = flag((), "Model", "COL", "What fit would predict.", short="-y")
+    format: v.ReportFormat = flag("table", "Output", "NAME", FORMATS)
 
 
 class SimulateSpec(Sampling, Running):
@@ -195,6 +283,10 @@ class BiasvarSpec(Sampling, Modelling):
             raise UsageError("Give either --truth EXPR to simulate, or a DATA file to resample.")
         if self.data and (unused := self.given("noise", "range", "sampling", "endpoint")):
             raise UsageError(f"{unused[0]} goes with --truth; real data is resampled as it is.")
+        if len(self.formula) > 1 or len(self.target) > 1:
+            raise UsageError("biasvar takes one formula or target; --degree and the like compare.")
+        if self.where and not self.data:
+            raise UsageError("--where goes with a DATA file.")
         if "auto" in (self.ridge, self.lasso):
             raise UsageError("biasvar compares the penalties that you list, as in --ridge 0.01,1.")
         if self.datasets < 2:

@@ -9,13 +9,15 @@ from lrcli.spec.base import Spec, flag
 DATA = flag(
     (), "", "DATA...", "Files, globs, or - for stdin.", positional=True, repeats=True, is_path=True
 )
+QUIET = flag(False, "Output", "", "Hide notes and progress; warnings stay.", short="-q")
+FORMATS = "table, json, csv, markdown, latex or html."
 
 
 class Running(Spec):
     threads: v.Threads | None = flag(
         None, "Scale", "N", "Threads. Default: up to 8, by cores and memory."
     )
-    quiet: bool = flag(False, "Output", "", "Hide notes and progress; warnings stay.", short="-q")
+    quiet: bool = QUIET
 
 
 class Seeded(Spec):
@@ -41,6 +43,9 @@ class Reading(Running):
     )
     sheet: str | None = flag(None, "Reading", "NAME", "Sheet of a workbook, by name or number.")
     date_format: str | None = flag(None, "Reading", "FORMAT", "Such as %d/%m/%Y.")
+    where: v.Texts = flag(
+        (), "Reading", "EXPR", "Keep the rows where it holds, as 'age >= 25'.", repeats=True
+    )
     keep_totals: bool = flag(False, "Reading", "", "Treat rows of totals as data.")
 
     def na_in(self, column: str) -> tuple[str, ...]:
@@ -50,22 +55,35 @@ class Reading(Running):
         return (*self.na, *own)
 
 
-class Modelling(Reading):
+class Typing(Reading):
+    categorical: v.Names = flag(
+        (), "Columns", "A,B", "Read these columns as categories.", lists=True
+    )
+
+
+class Modelling(Typing):
     """Which columns make the model, and through what basis and penalty."""
 
     data: v.Paths = DATA
-    target: str | None = flag(
-        None, "Model", "EXPR", "What to predict, such as price/1000.", short="-y"
+    target: v.Texts = flag(
+        (),
+        "Model",
+        "EXPR",
+        "What to predict, such as price/1000. Repeatable.",
+        short="-y",
+        repeats=True,
     )
     features: v.Names | None = flag(
         None, "Model", "A,B", "Columns to predict from. Default: the rest.", short="-x", lists=True
     )
     exclude: v.Names = flag((), "Model", "A,B", "Columns to leave out.", lists=True)
-    formula: str | None = flag(None, "Model", "TEXT", "Such as 'log(y) ~ a*b + x^2'.", short="-f")
+    formula: v.Texts = flag(
+        (), "Model", "TEXT", "Such as 'log(y) ~ a*b + x^2'. Repeatable.", short="-f", repeats=True
+    )
     no_intercept: bool = flag(False, "Model", "", "Fit through the origin.")
 
-    categorical: v.Names = flag(
-        (), "Columns", "A,B", "Read these columns as categories.", lists=True
+    reference: v.Assignments = flag(
+        (), "Columns", "COL=LEVEL", "The level to measure from. Repeatable.", repeats=True
     )
     ordinal: v.Orders = flag(
         (), "Columns", "COL=A,B,C", "Code these levels 0, 1, 2. Repeatable.", repeats=True
@@ -97,7 +115,9 @@ class Modelling(Reading):
         None, "Basis", "F", "Frequency for sinc or fourier.", lists=True
     )
     harmonics: v.Count | None = flag(None, "Basis", "N", "Pairs of cosine and sine for fourier.")
-    period: v.Positive | None = flag(None, "Basis", "P", "Period for fourier.")
+    period: v.Periods | None = flag(
+        None, "Basis", "P", "For fourier: a number, year, week or day.", lists=True
+    )
 
     ridge: v.Strengths = flag(
         (0.0,), "Solver", "L|auto", "Ridge penalty, or a list to compare.", lists=True
@@ -107,7 +127,7 @@ class Modelling(Reading):
     )
     min_norm: bool = flag(False, "Solver", "", "Of many exact fits, take the smallest.")
 
-    format: v.Format = flag("table", "Output", "NAME", "table, json, csv or markdown.")
+    format: v.ReportFormat = flag("table", "Output", "NAME", FORMATS)
 
     @property
     def penalised(self) -> bool:

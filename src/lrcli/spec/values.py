@@ -15,6 +15,7 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_o
 
 from lrcli import limits
 from lrcli.formula.names import unbackticked
+from lrcli.formula.terms import PERIODS
 
 Value = TypeVar("Value")
 
@@ -144,6 +145,10 @@ def _words_or_each(read: Callable[[Any], float], *words: str) -> Callable[[Any],
     return either
 
 
+def _period(value: Any) -> float | str:
+    return _one_of(value, *PERIODS) if str(value).isalpha() else _positive(value)
+
+
 def _name(value: Any) -> str:
     name = _text(value)
     return unbackticked(name) if name.count("`") == 2 else name
@@ -235,6 +240,8 @@ Threads = Annotated[int, _whole(1, 1024)]
 Lags = Annotated[int, _whole(0, limits.LAGS)]
 Path = Annotated[str, _path]
 Paths = Annotated[tuple[str, ...], _each(_path, _uses)]
+Texts = Annotated[tuple[str, ...], _each(_text, _uses)]
+Periods = Annotated[tuple[float | str, ...], _each(_period)]
 Names = Annotated[tuple[str, ...], _each(_name, _items)]
 Numbers = Annotated[tuple[float, ...], _each(_number)]
 Positives = Annotated[tuple[float, ...], _each(_positive)]
@@ -253,4 +260,5 @@ Encoding = Annotated[str, _encoding]
 FoldCount = Annotated[int | Literal["loo"], _fold_count]
 CenterChoice = Annotated[Centers, _centers]
 Format = Literal["table", "json", "csv", "markdown"]
+ReportFormat = Literal["table", "json", "csv", "markdown", "latex", "html"]
 Scale = Literal["none", "minmax", "standard"]

@@ -1,35 +1,27 @@
 """fit: from a Spec and a table to a list of fitted models, their tests and their notes."""
 
+from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from lrcli.data.dataset import Dataset
-from lrcli.data.moments import Moments
 from lrcli.data.runner import Progress, no_progress
-from lrcli.data.tally import Tally
 from lrcli.data.workers import open_runner
 from lrcli.errors import UsageError
-from lrcli.estimators.base import Fit, too_few_rows
-from lrcli.estimators.descent import GradientDescent, landscape_of
-from lrcli.inference.choosing import choose
-from lrcli.inference.covariances import covariance_of
-from lrcli.inference.held_out import tested_on_held_out
-from lrcli.inference.statistics import coefficient_table, fit_statistics
-from lrcli.inference.validation import cross_validated
+from lrcli.formula.expression import columns_in
+from lrcli.formula.terms import number_columns
 from lrcli.notes import Notes
-from lrcli.results.fits import FitResult, FittedModel, LeftOut
-from lrcli.results.model import Method, Model, RowCounts
-from lrcli.results.points import sample_points
+from lrcli.results.fits import FitResult, FittedGroups, FittedModel
 from lrcli.spec.commands import FitSpec
+from lrcli.text import listed
+from lrcli.workflows.fitting.one import fit_one
+from lrcli.workflows.fitting.testing import concluded
 from lrcli.workflows.preparing import receipt
 from lrcli.workflows.preparing.blueprint import Drafter
-from lrcli.workflows.preparing.moments import gather_moments
-
-_LANDSCAPE_TERMS = 50  # an exact fit with no more terms can still be plotted as descent
+from lrcli.workflows.preparing.moments import Task, gather_moments
 
 
 def fit(spec: FitSpec, data: Any = None, progress: Progress = no_progress) -> FitResult:
@@ -45,76 +37,47 @@ def fit(spec: FitSpec, data: Any = None, progress: Progress = no_progress) -> Fi
 
 
 def _fit(spec: FitSpec, dataset: Dataset) -> FitResult:
-    notes = Notes()
-    blueprint = Drafter(spec, dataset, notes).draft(spec.weights, spec.cluster)
-    dataset.rule = blueprint.rule
-    if spec.errors != "classical" or spec.cv == "loo" or spec.batch_size or spec.plots:
+    if spec.by and not (spec.given("cv") or spec.chooses_model):
+        spec = spec.replaced(cv=0)
+    tasks = []
+    for label, own in spec.each_model().items():
+        drafter = Drafter(own, dataset, Notes(), label)
+        tasks.append(Task(own, drafter.draft(spec.weights, spec.cluster, spec.by), drafter.notes))
+    if len(tasks) > 1:
+        dataset.read_for([task.blueprint.rule for task in tasks])
+        _note_crossed_targets(tasks)
+    has_passes = spec.cv == "loo" or spec.batch_size or spec.plots or (spec.by and len(tasks) > 1)
+    if spec.errors != "classical" or has_passes:
         dataset.expect_more_passes()
-    tally, designs = gather_moments(spec, blueprint, dataset, notes)
-    left_out = LeftOut(dataset.totals_rows, [*blueprint.left_out, *dataset.later_columns])
-    fitted = _fitted(designs, tally, left_out, spec, dataset, notes)
-    receipt.note_idle_options(spec, blueprint, fitted.model, notes)
+    fits = _fit_groups(tasks, dataset) if spec.by else _fit_together(tasks, dataset)
+    result = concluded(fits, spec)
     paths = [file.path for file in dataset.table.files if file.path]
-    return FitResult([fitted], notes, blueprint.target_guess, dataset.name, paths)
+    guess = tasks[0].blueprint.target_guess
+    return FitResult(result.fits, result.notes, result.comparisons, guess, dataset.name, paths)
 
 
-def _fitted(
-    designs: dict[str, Moments],
-    tally: Tally,
-    left_out: LeftOut,
-    spec: FitSpec,
-    dataset: Dataset,
-    notes: Notes,
-) -> FittedModel:
-    """Choose among the candidates, fit the one chosen, and test it."""
-    chosen, candidates = choose(designs, spec, dataset, notes)
-    moments, estimator = chosen.moments, chosen.estimator
-    if not estimator.can_fit(moments.problem):
-        raise too_few_rows(moments.problem.size, moments.problem.rows)
-    fit = estimator.fit(moments, dataset)
-    if spec.descends:
-        fit = GradientDescent.towards(estimator, spec).fit(moments, dataset)
-    notes.extend(fit.notes)
-    model, test, test_rows = _model(fit, moments, spec, dataset, notes), None, 0
-    if spec.test or spec.test_size:
-        test, test_rows = tested_on_held_out(model, spec, dataset, notes)
-    elif spec.cv:
-        known = chosen.score if fit.estimator is estimator else None
-        test = cross_validated(fit, moments, known, spec, dataset, notes)
-    read, used = tally.fates["read"], tally.fates["used"]
-    model = replace(
-        model, rows=RowCounts(read, used, test_rows, read - used - test_rows * bool(spec.test_size))
-    )
-    if not fit.estimate.active.all():
-        left_out = receipt.with_dropped_terms(left_out, moments, notes)
-    points = sample_points([model], dataset, spec.seed)[0] if spec.plots else None
-    return FittedModel(model, test, [*(candidates or fit.trials)], left_out, points)
+def _fit_together(tasks: Sequence[Task], dataset: Dataset) -> Sequence[FittedModel]:
+    fits = []
+    for task, gathered in zip(tasks, gather_moments(tasks, dataset)):
+        *_, largest = gathered.designs.values()
+        receipt.review_design(largest.design, gathered.sample, dataset, task.notes)
+        fits.append(fitted := fit_one(task, gathered, dataset))
+        receipt.note_idle_options(
+            task.spec, task.blueprint, bool(fitted.model.uncertainty), task.notes
+        )
+    return fits
 
 
-def _model(fit: Fit, moments: Moments, spec: FitSpec, dataset: Dataset, notes: Notes) -> Model:
-    problem, estimator = moments.problem, fit.estimator
-    notes.add(*filter(None, [fit.why_no_errors]))
-    covariance = None if fit.why_no_errors else covariance_of(moments, spec, dataset, notes)
-    if not problem.intercept:
-        shift = "" if estimator.scale.kind == "none" else " Scaling divides, and does not shift."
-        notes.add(f"With no intercept, R² is uncentred: it compares the fit with zero.{shift}")
-    has_landscape = spec.descends or (problem.size <= _LANDSCAPE_TERMS and estimator.is_linear)
-    errors, penalty = covariance.description if covariance else "none", estimator.penalty
-    return Model(
-        rows=RowCounts(problem.rows, problem.rows, 0, 0),
-        method=Method(estimator.scale.kind, penalty.ridge, penalty.lasso, errors, spec.level),
-        coefficients=coefficient_table(fit, moments, covariance, spec.level),
-        fit=fit_statistics(fit, moments, covariance),
-        descent=fit.descent,
-        design=moments.design,
-        working=fit.estimate.working,
-        deviations=problem.deviations,
-        dependencies=np.empty((0, problem.size))
-        if fit.estimate.active.all()
-        else problem.summed.dependency_checks,
-        uncertainty=covariance.uncertainty if covariance else None,
-        leverage_factor=problem.least_squares.whitener
-        if errors not in ("classical", "none")
-        else None,
-        landscape=landscape_of(estimator, problem) if has_landscape else None,
-    )
+def _fit_groups(tasks: Sequence[Task], dataset: Dataset) -> Sequence[FittedGroups]:
+    from lrcli.workflows.fitting.groups import fit_groups
+
+    return [fit_groups(task, dataset) for task in tasks]
+
+
+def _note_crossed_targets(tasks: Sequence[Task]) -> None:
+    """Each fit is what it would be alone, and so takes the other targets by default."""
+    targets = set(columns_in(*(task.blueprint.target for task in tasks)))
+    for spec, blueprint, notes in tasks:
+        used = [name for name in number_columns(blueprint.products) if name in targets]
+        if used and not (spec.formula or spec.features):
+            notes.warn(f"The features include another target, {listed(used)}. -x names them.")

@@ -7,10 +7,12 @@ import numpy as np
 
 from lrcli.core.arrays import Floats
 from lrcli.design.bases import SETTINGS
+from lrcli.design.derived import with_derived
 from lrcli.design.design import Design
 from lrcli.design.frame import Frame, Variable
 from lrcli.design.levels import Levels
 from lrcli.errors import UsageError
+from lrcli.formula.expression import columns_in
 from lrcli.formula.names import ColumnNames
 from lrcli.formula.parser import Vocabulary, parse_terms
 from lrcli.formula.terms import category_columns, number_columns
@@ -19,6 +21,7 @@ from lrcli.results.points import Points
 from lrcli.text import listed, quoted
 
 CURVE_POINTS = 600
+MOST_PANELS = 24
 
 
 @dataclass(frozen=True)
@@ -26,12 +29,23 @@ class Subject:
     label: str
     model: Model
     points: Points | None = None
+    group: int | None = None  # if it is one of a model's groups, and so has rows of its own
+
+
+def check_panel_count(count: int) -> None:
+    if count > MOST_PANELS:
+        raise UsageError(
+            f"A figure holds up to {MOST_PANELS} groups, and these are {count:,}. Choose some with "
+            "--where, and for plot give their rows as --data."
+        )
 
 
 def axis_variable(design: Design, along: str | None) -> Variable | None:
     """The feature on the x axis: the one asked for, else the first that is a number."""
     numeric = {
-        variable.name: variable for variable in design.features if variable.kind != "category"
+        variable.name: variable
+        for variable in design.features
+        if variable.is_numeric and not (variable.is_derived or variable.is_optional)
     }
     if along is None or not numeric:
         return next(iter(numeric.values()), None)
@@ -45,11 +59,12 @@ def axis_variable(design: Design, along: str | None) -> Variable | None:
 
 def typical_rows(design: Design, along: str, x: Floats) -> Frame:
     """Rows in which one feature varies, and the others are at their mean or commonest level."""
-    numbers = {v.name: np.full(len(x), v.mean) for v in design.features if v.kind != "category"}
+    numbers = {v.name: np.full(len(x), v.mean) for v in design.features if v.is_numeric}
     frame = Frame.of(numbers | {along: x}, len(x))
     zeros = np.zeros(len(x), int)
-    levels = {v.name: Levels(zeros, [v.commonest]) for v in design.features if v.kind == "category"}
-    return replace(frame, categories=levels)
+    levels = {v.name: Levels(zeros, [v.commonest]) for v in design.features if not v.is_numeric}
+    derived = [v for v in design.features if v.is_derived and along in columns_in(v.name)]
+    return with_derived(replace(frame, categories=levels), [v for v in derived if not v.is_numeric])
 
 
 def design_for_formula(formula: str, bounds: Sequence[float]) -> Design:

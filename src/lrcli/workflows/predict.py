@@ -3,29 +3,33 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from lrcli.core.arrays import Floats, Ints
-from lrcli.core.distributions import t_quantile
 from lrcli.data.dataset import Dataset
 from lrcli.data.new_data import read_as_saved
 from lrcli.data.parsing import Parsed
 from lrcli.data.runner import Progress, Runner, merged, no_progress
-from lrcli.design.arithmetic import INVERSE_LOGS, evaluate, logged_column
+from lrcli.design.derived import with_derived
+from lrcli.design.design import Design
 from lrcli.design.frame import Variable
+from lrcli.design.gaps import any_of
 from lrcli.errors import DataError, UsageError
-from lrcli.formula.expression import columns_in
 from lrcli.formula.names import ColumnNames
 from lrcli.io.reader import Passed
-from lrcli.io.table import one_row_source
+from lrcli.io.table import text_source
 from lrcli.notes import Notes
-from lrcli.results.model import Model
-from lrcli.results.predicting import Errors, Predictions, Remark, predict_frame
+from lrcli.results.groups import GroupedModel, Saved
+from lrcli.results.predicting import Errors, Remark
 from lrcli.spec.commands import PredictSpec
+from lrcli.spec.groups import Reading
 from lrcli.text import counted, listed, visible
+from lrcli.workflows.predicting.answers import Answerer
+from lrcli.workflows.predicting.grid import grid_csv
+from lrcli.workflows.predicting.solving import solvable
 
 Rendered = TypeVar("Rendered")
 
@@ -34,6 +38,7 @@ Rendered = TypeVar("Rendered")
 class Predicted:
     """One block of output."""
 
+    places: Ints
     passed: Passed
     numbers: list[Floats]  # the prediction, and the columns that go with it
     note_codes: Ints
@@ -45,14 +50,14 @@ class _Counts:
     rows: int
     empty: int
     remarks: Counter[tuple[str, bool]]
-    errors: Errors | None
+    errors: list[Errors | None]  # of each model
 
     def merge(self, later: "_Counts") -> "_Counts":
         return _Counts(
             self.rows + later.rows,
             self.empty + later.empty,
             self.remarks + later.remarks,
-            merged([self.errors, later.errors]),
+            list(map(merged, zip(self.errors, later.errors))),
         )
 
 
@@ -60,29 +65,43 @@ class Predictor:
     """Checks everything that it can before the first row is written."""
 
     def __init__(
-        self, model: Model, spec: PredictSpec, data: Any = None, progress: Progress = no_progress
+        self,
+        models: Sequence[Saved],
+        spec: PredictSpec,
+        data: Any = None,
+        progress: Progress = no_progress,
     ) -> None:
-        self.model, self.spec, self.notes = model, spec, Notes()
-        design = model.design
-        self._only_constants = data is None and not spec.data
-        if self._only_constants and design.features and not spec.set:
-            raise UsageError("Give rows to predict: files, - for stdin, or --set COLUMN=VALUE.")
-        data = one_row_source() if self._only_constants else spec.data if data is None else data
-        self._quantile = self._t_quantile()
+        self.spec, self.notes = spec, Notes()
+        self.kept_blocks: list[Predicted] | None = None  # make it a list to have them kept
+        self._answerers = [Answerer(model, spec) for model in models]
+        for answerer in self._answerers:
+            answerer.check(self.notes)
+        self._designs = [model.design for model in models]
+        self._by = tuple(
+            dict.fromkeys(n for m in models if isinstance(m, GroupedModel) for n in m.levels)
+        )
+        needed = [variable for design in self._designs for variable in self._needed(design)]
+        self._only_constants = data is None and not spec.data and not spec.grid
+        if self._only_constants and needed and not spec.set:
+            raise UsageError(
+                "Give rows to predict: files, - for stdin, --grid, or --set COLUMN=VALUE."
+            )
         self._constants = self._set_values()
-        runner = Runner(spec.threads, progress)
-        self.dataset = Dataset(data, spec, runner, design.variables, self._constants)
-        needed = list(design.features)
-        if spec.interval == "prediction":
-            needed += design.variables_of(design.weights)
-        if self._only_constants and (
-            unset := {v.name: 0 for v in needed if v.name not in self._constants}
-        ):
-            raise UsageError(f"The model also needs --set for {listed(unset, 30)}.")
-        targets = self._target_variables()
-        self._measures = bool(targets)
-        read_as_saved(self.dataset, needed + targets, self._constants)
-        self._optional = [variable.name for variable in targets if variable not in needed]
+        self.dataset = self._opened(data, Runner(spec.threads, progress))
+        names = dict.fromkeys([*(v.name for v in needed if not v.is_derived), *self._by])
+        unset = [
+            n
+            for n in names
+            if n not in self._constants and (self._only_constants or n not in self.dataset.names)
+        ]
+        if unset and (self._only_constants or spec.grid):
+            flags = "--set or --grid" if spec.grid else "--set"
+            raise UsageError(f"The model also needs {flags} for {listed(unset, 30)}.")
+        targets = list(map(self._target_variables, self._designs))
+        self._measures = list(map(bool, targets))
+        measured = [variable for own in targets for variable in own]
+        read_as_saved(self.dataset, needed + measured, self._constants, self._by)
+        self._optional = list({v.name for v in measured} - {v.name for v in needed})
         self._kept, self.input_names = self._kept_columns()
         self.output_names = self._output_names()
 
@@ -90,41 +109,56 @@ class Predictor:
         self, render: Callable[[Predicted], Rendered], as_lines: bool = False
     ) -> Iterator[Rendered]:
         """Each block, rendered on the pool. `notes` is complete once they have all been taken."""
+        as_lines &= self.kept_blocks is None
         passing = {"kept": self._kept, "as_lines": as_lines, "lenient": self._optional}
         total = None
         function = partial(self._predict, render)
-        for rendered, counts in self.dataset.records(function, "Predicting", **passing):
+        for block, rendered, counts in self.dataset.records(function, "Predicting", **passing):
             total = merged([total, counts])
+            if self.kept_blocks is not None:
+                self.kept_blocks.append(block)
             yield rendered
         if total:
             self._summarise(total)
 
-    def _t_quantile(self) -> float:
-        if not self.spec.interval:
-            return 0.0
-        if self.model.uncertainty is None:
-            raise DataError(
-                "This model has no standard errors, so it has no intervals: it is penalised, "
-                "unconverged, or has too few rows. Leave out --interval, or fit it exactly."
-            )
-        return t_quantile(self.spec.level, self.model.uncertainty.df)
+    def _needed(self, design: Design) -> list[Variable]:
+        spec = self.spec
+        if not spec.solve:
+            weights = design.weights if spec.interval == "prediction" else None
+            return design.features + design.variables_of(weights)
+        own = design.features + design.variables_of(design.target, design.weights)
+        return [variable for variable in own if variable.name != solvable(design, spec.solve).name]
+
+    def _opened(self, data: Any, runner: Runner) -> Dataset:
+        spec, expected = self.spec, [v for design in self._designs for v in design.variables]
+        if spec.grid:
+            if data is not None:
+                raise UsageError("grid makes the rows. Leave out the data.")
+            axes = [(self._known.resolve(name), values) for name, values in spec.grid]
+            if both := [name for name, _ in axes if name in self._constants]:
+                raise UsageError(f"{visible(both[0])} has both --set and --grid. Leave one out.")
+            spec = spec.replaced(delimiter=",", decimal=".", header=True, keep_totals=True)
+            data = text_source("--grid", grid_csv(axes), spec)
+        elif self._only_constants:
+            data = text_source("--set", b"row\n1\n", Reading())
+        return Dataset(spec.data if data is None else data, spec, runner, expected, self._constants)
+
+    @cached_property
+    def _known(self) -> ColumnNames:
+        names = (v.name for design in self._designs for v in design.variables if not v.is_derived)
+        return ColumnNames(list(dict.fromkeys([*names, *self._by])), "The model")
 
     def _set_values(self) -> dict[str, str]:
-        names = ColumnNames(
-            list(dict.fromkeys(v.name for v in self.model.design.variables)), "The model"
-        )
-        constants = {names.resolve(name): value for name, value in self.spec.set}
+        constants = {self._known.resolve(name): value for name, value in self.spec.set}
         if len(constants) < len(self.spec.set):
             raise UsageError("--set gives one column two values. For several rows, give a file.")
         return constants
 
-    def _target_variables(self) -> list[Variable]:
+    def _target_variables(self, design: Design) -> list[Variable]:
         """Those of the target, if the data has them to measure the predictions by."""
-        variables = self.model.design.variables_of(self.model.design.target)
-        for variable in variables:
-            if self._only_constants or len(self.dataset.names.matches(variable.name)) != 1:
-                return []
-        return variables
+        variables = design.variables_of(design.target)
+        is_there = all(len(self.dataset.names.matches(v.name)) == 1 for v in variables)
+        return variables if is_there and not (self._only_constants or self.spec.solve) else []
 
     def _kept_columns(self) -> tuple[list[str], list[str]]:
         """The columns to pass through, and their headings."""
@@ -146,9 +180,13 @@ class Predictor:
         return [name for name, _ in pairs], [heading for _, heading in pairs]
 
     def _output_names(self) -> list[str]:
-        names = ["prediction", *(["lower", "upper"] if self.spec.interval else [])]
-        if logged := logged_column(self.model.design.target):
-            names += [f"{name}_{visible(logged[1])}" for name in names]
+        targets = [design.target_name for design in self._designs]
+        tags = targets if len(set(targets)) == len(targets) else range(1, len(targets) + 1)
+        names = [
+            name + f"_{visible(str(tag))}" * (len(targets) > 1)
+            for tag, answerer in zip(tags, self._answerers)
+            for name in answerer.names
+        ]
         taken, unique = {name.casefold() for name in self.input_names}, []
         for name in [*names, "note"]:
             choices = (
@@ -163,54 +201,36 @@ class Predictor:
 
     def _predict(
         self, render: Callable[[Predicted], Rendered], parsed: Parsed
-    ) -> tuple[Rendered, _Counts]:
-        model, frame, is_totals = self.model, parsed.frame, parsed.is_totals
+    ) -> tuple[Predicted, Rendered, _Counts]:
+        frame, is_totals = parsed.frame, parsed.is_totals
         assert is_totals is not None
-        predicted = predict_frame(
-            model, frame, self.dataset.rule.variables, bool(self.spec.interval)
-        )
-        remarks, predictions = predicted.remarks, predicted.predictions
-        predictions[is_totals] = np.nan
-        numbers = [predictions]
-        if self.spec.interval:
-            margins = self._margins(predicted, remarks)
-            numbers += [predictions - margins, predictions + margins]
-        if logged := logged_column(model.design.target):
-            numbers += [INVERSE_LOGS[logged[0]](values) for values in numbers]
+        answers = [answerer.answer(frame, self.dataset) for answerer in self._answerers]
+        for answer in answers:
+            answer.numbers[:, is_totals] = np.nan
+        remarks = [remark for answer in answers for remark in answer.remarks]
         if is_totals.any():
             remarks = [remark.without(is_totals) for remark in remarks]
             remarks.append(
                 Remark("totals rows", np.flatnonzero(is_totals), ["a totals row"], 0, True)
             )
         codes, texts = _notes_by_row(remarks, len(frame))
-        empty = np.isnan(predictions)
+        empty = any_of((np.isnan(answer.numbers[0]) for answer in answers), len(frame))
         if self.spec.strict and (empty & ~is_totals).any():
             row = int((empty & ~is_totals).argmax())
             raise DataError(
                 f"{frame.place(row)}: no prediction ({texts[codes[row]]}), under --strict."
             )
+        frame = with_derived(frame, [v for v in self.dataset.rule.variables if v.kind == "ordinal"])
+        errors = [
+            Errors.of(design, frame, answer.numbers[0])[0] if measures else None
+            for design, answer, measures in zip(self._designs, answers, self._measures)
+        ]
         counts = _Counts(
-            len(frame),
-            int(np.count_nonzero(empty)),
-            _rows_by_kind(remarks, len(frame)),
-            Errors.of(model, predicted)[0] if self._measures else None,
+            len(frame), int(np.count_nonzero(empty)), _rows_by_kind(remarks, len(frame)), errors
         )
-        return render(Predicted(parsed.passed, numbers, codes, texts)), counts
-
-    def _margins(self, predicted: Predictions, remarks: list[Remark]) -> Floats:
-        variances, expression = predicted.variances, self.model.design.weights
-        assert variances is not None
-        if self.spec.interval == "prediction":
-            weights = evaluate(expression or "1", predicted.frame)
-            usable = np.isfinite(weights) & (weights > 0)
-            if not usable.all():
-                message = (
-                    f"no interval without a positive weight from {listed(columns_in(expression))}"
-                )
-                remarks.append(Remark("no usable weight", np.flatnonzero(~usable), [message]))
-            noise = (self.model.fit.residual_sd or 0.0) ** 2
-            variances = variances + noise / np.where(usable, weights, np.nan)
-        return self._quantile * np.sqrt(variances)
+        numbers = [column for answer in answers for column in answer.numbers]
+        block = Predicted(frame.places, parsed.passed, numbers, codes, texts)
+        return block, render(block), counts
 
     def _summarise(self, counts: _Counts) -> None:
         self.notes.extend(self.dataset.notes)
@@ -227,11 +247,13 @@ class Predictor:
             )
         if kinds[False]:
             self.notes.add(f"Rows with a note: {kinds[False]}.")
-        if (errors := counts.errors) and errors.rows:
-            r_squared = "" if errors.r_squared is None else f", R² {errors.r_squared:.4f}"
-            target, rows = visible(self.model.design.target_name), counted(errors.rows, "row")
-            figures = f"RMSE {errors.rmse:.6g}, MAE {errors.mae:.6g}{r_squared}"
-            self.notes.add(f"Against {target} in {rows}: {figures}.")
+        for answerer, errors in zip(self._answerers, counts.errors):
+            if errors and errors.rows:
+                label, target = answerer.saved.label, visible(answerer.saved.design.target_name)
+                r_squared = "" if errors.r_squared is None else f", R² {errors.r_squared:.4f}"
+                figures = f"RMSE {errors.rmse:.6g}, MAE {errors.mae:.6g}{r_squared}"
+                rows = counted(errors.rows, "row")
+                self.notes.add(f"{label}{': ' * bool(label)}Against {target} in {rows}: {figures}.")
 
 
 def _rows_by_kind(remarks: Sequence[Remark], size: int) -> Counter[tuple[str, bool]]:
@@ -249,5 +271,6 @@ def _notes_by_row(remarks: Sequence[Remark], size: int) -> tuple[Ints, list[str]
         pairs, inverse = np.unique(codes[remark.rows] * count + remark.choices, return_inverse=True)
         codes[remark.rows] = len(texts) + inverse
         for earlier, choice in (divmod(pair, count) for pair in pairs.tolist()):
-            texts.append(texts[earlier] + "; " * bool(earlier) + remark.messages[choice])
+            said = [*filter(None, texts[earlier].split("; ")), remark.messages[choice]]
+            texts.append("; ".join(dict.fromkeys(said)))  # several models may say the same
     return codes, texts

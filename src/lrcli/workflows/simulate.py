@@ -10,7 +10,8 @@ from lrcli.data.runner import Progress, no_progress, ordered_map
 from lrcli.design.arithmetic import cell_values, evaluate
 from lrcli.design.frame import Frame
 from lrcli.errors import DataError, UsageError
-from lrcli.formula.expression import columns_in, parse_expression, spelled
+from lrcli.formula.expression import columns_in, parse_expression
+from lrcli.formula.tree import spelled
 from lrcli.io.csv_writer import csv_line, csv_rows, number_cells
 from lrcli.spec.commands import SimulateSpec
 from lrcli.spec.groups import Sampling

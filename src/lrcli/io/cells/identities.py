@@ -23,6 +23,10 @@ def of_numbers(values: Floats) -> Identities:
     return Identities(np.where(np.isnan(values), 0, (values + 0.0).view(np.int64) + 1), frozenset())
 
 
+def as_numbers(numbers: Ints) -> Floats:
+    return (numbers - 1).view(np.float64)
+
+
 def of_text(strings: Array, gaps: Collection[str]) -> Identities:
     """Spellings of one level get one number. An identifier with a digit has only one."""
     codes, offsets = np.frombuffer(arrow.text_bytes(strings), np.uint8), arrow.text_offsets(strings)

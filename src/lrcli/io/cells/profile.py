@@ -50,6 +50,10 @@ class Profile:
     doubt: str = field(default="", compare=False)  # why it has no mark or no date format
     advice: str = field(default="", compare=False)  # on its cells that are not numbers
 
+    @property
+    def has_numeric_identities(self) -> bool:
+        return self.kind == "number" and self.has_exact_floats
+
 
 @dataclass(frozen=True)
 class Context:

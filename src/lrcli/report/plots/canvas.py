@@ -19,6 +19,7 @@ from lrcli.core.arrays import Floats
 from lrcli.design.frame import Variable
 from lrcli.errors import UsageError
 from lrcli.text import visible
+from lrcli.workflows.plot_data import MOST_PANELS
 
 Axes = Any  # Matplotlib's own types are stricter than its functions
 
@@ -27,7 +28,6 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 POINTS = "#555555"
 TRUTH = {"color": "black", "linestyle": (0, (4, 2.5)), "linewidth": 1.4, "zorder": 4}
 _FORMATS = (".png", ".svg", ".pdf")
-_MOST_PANELS = 24
 _STYLE: Any = {
     "figure.constrained_layout.h_pad": 0.07,
     "figure.constrained_layout.w_pad": 0.09,
@@ -82,8 +82,8 @@ class Canvas:
     def __init__(
         self, panels: int = 1, columns: int = 0, rows: int = 0, height: float | None = None
     ) -> None:
-        if panels > _MOST_PANELS:
-            raise UsageError(f"A figure holds up to {_MOST_PANELS} panels. Draw fewer at a time.")
+        if panels > MOST_PANELS:
+            raise UsageError(f"A figure holds up to {MOST_PANELS} panels. Draw fewer at a time.")
         columns = columns or (panels if panels <= 3 else 2 if panels == 4 else 3)
         rows = rows or math.ceil(panels / columns)
         self.width = {1: 7.5, 2: 9.6, 3: 12.6}.get(columns, 4 + 2.4 * columns)

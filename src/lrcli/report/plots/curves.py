@@ -10,11 +10,13 @@ from lrcli.design.arithmetic import evaluate
 from lrcli.design.design import Design
 from lrcli.design.frame import Frame, Variable
 from lrcli.errors import DataError, UsageError
-from lrcli.formula.expression import columns_in, parse_expression, spelled
+from lrcli.formula.expression import columns_in, parse_expression
 from lrcli.formula.names import ColumnNames
 from lrcli.formula.terms import number_columns
+from lrcli.formula.tree import spelled
 from lrcli.report.plots.canvas import (
     COLOURS,
+    POINTS,
     TRUTH,
     Axes,
     Canvas,
@@ -60,13 +62,13 @@ class Sweep:
         self.rows = design.working_rows(self.frame)
 
     def draw_setting(
-        self, canvas: Canvas, axes: Axes, spec: PlotSpec, title: str = ""
+        self, canvas: Canvas, axes: Axes, spec: PlotSpec, title: str = "", colour: str | None = None
     ) -> list[Floats]:
         """The points, the truth and the labels. Returns the values that must stay in view."""
         anchors = []
         if self.points:
             x = self.points.frame.number(self.along.name)
-            canvas.scatter(axes, x, self.points.actual, "data")
+            canvas.scatter(axes, x, self.points.actual, "" if colour else "data", colour or POINTS)
             anchors.append(self.points.actual[(x >= self.x[0]) & (x <= self.x[-1])])
             note_sample(canvas, self.points)
         if spec.truth:
@@ -99,21 +101,26 @@ def draw_fit(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
             "These models differ in their target or x axis. Give --panels, or --along."
         )
     canvas = Canvas(len(subjects) if spec.panels else 1)
+    is_one_scale = len(settings) == 1 and not (spec.panels and subjects[0].group is not None)
     anchors, curves, bands = [], [], []
     for at, (subject, sweep) in enumerate(zip(subjects, sweeps)):
         axes, model = canvas.axes[at if spec.panels else 0], subject.model
         alone = spec.panels or len(subjects) == 1
-        if alone or at == 0:
-            anchors.append(
-                sweep.draw_setting(canvas, axes, spec, subject.label if spec.panels else "")
-            )
         style = line_style(0 if alone else at)
+        if alone or at == 0 or subject.group is not None:
+            colour = None if alone or subject.group is None else style["color"]
+            anchors.append(
+                sweep.draw_setting(canvas, axes, spec, subject.label if spec.panels else "", colour)
+            )
         curves.append(sweep.rows @ model.working)
         canvas.line(axes, sweep.x, curves[-1], "fit" if alone else subject.label, **style)
         if alone:
             bands += _draw_band(canvas, axes, subject, sweep, spec.level)
+    if not spec.panels:
+        anchors = [[values for own in anchors for values in own]]
+        frame_x(canvas.axes[0], np.sort(np.concatenate([sweep.x for sweep in sweeps])))
     for at, axes in enumerate(canvas.axes):
-        shown = [*curves, *bands] if len(settings) == 1 else [curves[at]]
+        shown = [*curves, *bands] if is_one_scale else [curves[at]]
         axes.set_ylim(tame_limits(anchors[at], shown))
     return canvas
 

@@ -43,7 +43,8 @@ def _basis_terms(kind: str, inputs: list[str], spec: Modelling) -> dict[str, lis
         ("period", ["period"]),
     ):
         if (value := getattr(spec, flag)) is not None:
-            settings[_setting_for(kind, flag, names)] = value
+            is_lone = flag == "period" and len(value) == 1
+            settings[_setting_for(kind, flag, names)] = value[0] if is_lone else value
     candidates = {kind: settings}
     if spec.centers and spec.centers.counts:
         name = _setting_for(kind, "centers", ["centers", "df"])

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,11 +10,10 @@ from lrcli import limits
 from lrcli.data.dataset import Dataset
 from lrcli.data.rows import RowRule
 from lrcli.design.bases import SETTINGS
-from lrcli.design.frame import Variable
 from lrcli.design.levels import level_key
 from lrcli.errors import DataError, UsageError
-from lrcli.formula.expression import column_of, columns_in, parse_expression, spelled
-from lrcli.formula.names import backticked
+from lrcli.formula.expression import column_of, columns_in, parse_expression
+from lrcli.formula.names import ColumnNames, backticked
 from lrcli.formula.parser import Vocabulary, parse_target, parse_terms
 from lrcli.formula.terms import (
     Basis,
@@ -22,25 +21,26 @@ from lrcli.formula.terms import (
     Factor,
     Power,
     Product,
+    categories_in,
     category_columns,
     check_term_count,
     distinct,
+    expressions_in,
     number_columns,
 )
+from lrcli.formula.tree import spelled
 from lrcli.notes import Notes
 from lrcli.spec.groups import Modelling
 from lrcli.text import flag_value, listed, quoted, visible
 from lrcli.workflows.preparing.basis_flags import expanded
+from lrcli.workflows.preparing.variables import Typist
 
-_MISTAKEN_PERIODS: dict[object, tuple[str, float]] = {
-    **dict.fromkeys((4, 12, 52), ("a year", 365.25)),
-    24: ("a day", 1),
-    168: ("a week", 7),
-}
+_MISTAKEN_PERIODS: dict[object, str] = {4: "year", 12: "year", 52: "year", 24: "day", 168: "week"}
 
 
 @dataclass(frozen=True)
 class Blueprint:
+    label: str  # what tells it from the other models of its run
     target: str
     target_guess: str | None  # how the target was guessed, if it was
     weights: str | None
@@ -56,12 +56,13 @@ class Blueprint:
 
 
 class Drafter:
-    def __init__(self, spec: Modelling, dataset: Dataset, notes: Notes) -> None:
+    def __init__(self, spec: Modelling, dataset: Dataset, notes: Notes, label: str = "") -> None:
+        self.label = label
         self.spec, self.dataset, self.notes = spec, dataset, notes
-        self.columns = columns = dataset.names
-        self.read = dataset.columns
+        columns, self.read = dataset.names, dataset.columns
         self.categorical = {columns.resolve(name) for name in spec.categorical}
         self.ordinal = {columns.resolve(name): levels for name, levels in spec.ordinal}
+        self.columns = self.read.typed_names(self.ordinal)
         self.excluded = {
             columns.names[at]
             for name in spec.exclude
@@ -69,14 +70,15 @@ class Drafter:
         }
         self.left_out: dict[str, str] = {}
 
-    def draft(self, weights: str | None = None, cluster: str | None = None) -> Blueprint:
-        spec = self.spec
-        if self.dataset.is_empty:
-            raise DataError(f"{self.dataset.name} has no rows of data.")
+    def draft(
+        self, weights: str | None = None, cluster: str | None = None, by: Sequence[str] = ()
+    ) -> Blueprint:
+        spec, by = self.spec, tuple(dict.fromkeys(map(self.columns.resolve, by)))
+        self.dataset.check_has_rows()
         weights = None if weights is None else spelled(parse_expression(weights, self.columns))
         cluster = cluster and self.columns.resolve(cluster)
-        taken = {*columns_in(weights), *([cluster] if cluster else [])}
-        target, guess = self._target(taken)
+        taken = {*columns_in(weights), *([cluster] if cluster else []), *by}
+        target, guess = self.target(taken)
         if not columns_in(target):
             raise UsageError(f"The target {visible(target)} uses no column. Name one to predict.")
         if guess:
@@ -85,7 +87,7 @@ class Drafter:
         in_weights = [
             n
             for n in columns_in(weights)
-            if n not in (*columns_in(target), cluster, *self.excluded)
+            if n not in (*columns_in(target), cluster, *by, *self.excluded)
         ]
         products, intercept = self._terms(
             partial(self._default_features, taken, weights, in_weights)
@@ -95,33 +97,32 @@ class Drafter:
             self._check_periods(terms)
         if not intercept and not all(candidates.values()):
             raise UsageError("The model has no terms and no intercept. Name features with -x.")
-        numbers = columns_in(target, weights) + number_columns(products)
-        categories = category_columns(products)
-        if cluster:
-            self.read.consult_for_identities(cluster)
-        variables = [self._numeric(name) for name in dict.fromkeys(numbers)]
-        variables += [self._category(name) for name in dict.fromkeys(categories)]
-        variables.sort(key=lambda variable: self.columns.position(variable.name))
-        if spec.missing == "impute":
-            variables = [replace(v, imputed=v.name not in taken) for v in variables]
+        for name in filter(None, [cluster, *by]):
+            self.read.consult_for_identities(name)
+        expressions = [*filter(None, [target, weights]), *expressions_in(products)]
+        imputed = set(self.columns.names) - taken if spec.missing == "impute" else set()
+        typist = Typist(self.read, self.ordinal)
+        variables = typist.variables(expressions, categories_in(products), imputed)
         if unused := sorted(
-            {*self.categorical, *self.ordinal} - {v.name for v in variables} - {cluster}
+            {*self.categorical, *self.ordinal} - {v.name for v in variables} - {cluster, *by}
         ):
             self.notes.warn(
                 f"The model does not use these, so their types do nothing: {listed(unused, 8)}."
             )
-        left_out = self._note_left_out({*number_columns(products), *categories})
+        left_out = self._note_left_out({*number_columns(products), *category_columns(products)})
         rule = RowRule(
-            tuple(variables), weights, cluster, frozenset(taken), spec.missing == "error"
+            tuple(variables), weights, cluster, frozenset(taken), spec.missing == "error", by=by
         )
-        return Blueprint(target, guess, weights, cluster, intercept, candidates, rule, left_out)
+        return Blueprint(
+            self.label, target, guess, weights, cluster, intercept, candidates, rule, left_out
+        )
 
-    def _target(self, taken: set[str]) -> tuple[str, str | None]:
+    def target(self, taken: set[str]) -> tuple[str, str | None]:
         spec, columns = self.spec, self.columns
-        if spec.formula is not None:
-            return parse_target(spec.formula, columns), None
-        if spec.target is not None:
-            return spelled(parse_expression(spec.target, columns)), None
+        if spec.formula:
+            return parse_target(spec.formula[0], columns), None
+        if spec.target:
+            return spelled(parse_expression(spec.target[0], columns)), None
         named = {columns.names[at] for name in spec.features or () for at in columns.matches(name)}
         unavailable = taken | named | self.excluded | self.categorical
         for name in ("y", "target"):
@@ -145,26 +146,54 @@ class Drafter:
     def _terms(self, default_features: Callable[[], list[str]]) -> tuple[list[Product], bool]:
         spec = self.spec
         vocabulary = Vocabulary(self.columns, SETTINGS, default_features)
-        if spec.formula is not None or spec.features is None:
-            products, intercept = parse_terms(spec.formula or ".", vocabulary)
+        if spec.formula or spec.features is None:
+            products, intercept = parse_terms(spec.formula[0] if spec.formula else ".", vocabulary)
         else:
             products, intercept = [], True
             for item in spec.features:
-                if item in self.columns or not re.search(r"[(^*:+]", item):
+                if item in self.columns or not re.search(r"[(^*:+<>=]", item):
                     products.append((Power(backticked(self.columns.resolve(item)), 1),))
                 else:
                     own, has_intercept = parse_terms(item, vocabulary)
                     products, intercept = products + own, intercept and has_intercept
         check_term_count(len(products), "This model", "Name fewer features with -x.")
         products = [p for p in products if self.excluded.isdisjoint(_columns_of(p))]
-        typed = distinct(tuple(dict.fromkeys(map(self._typed, product))) for product in products)
+        typed = [tuple(map(self._typed, product)) for product in products]
+        typed = distinct(tuple(dict.fromkeys(product)) for product in self._referenced(typed))
         return typed, intercept and not spec.no_intercept
+
+    def _referenced(self, products: list[Product]) -> list[Product]:
+        """With each category's chosen reference on every mention of it."""
+        categories = categories_in(products)
+        names = ColumnNames(category_columns(products), "The model")
+        pairs = [(c.column, c.reference) for c in categories if c.reference is not None]
+        for name, level in self.spec.reference:
+            if name not in names:
+                own = backticked(self.columns.resolve(name))
+                fault = f"--reference {visible(name)} does nothing: it is no category of the model."
+                if not self.label:
+                    raise UsageError(f"{fault} Write C({own}), or give --categorical.")
+                self.notes.add(fault)
+            else:
+                pairs.append((names.resolve(name), level))
+        chosen = dict(pairs)
+        for name, level in pairs:
+            if level_key(level) != level_key(chosen[name]):
+                both = f"{quoted(level)} and {quoted(chosen[name])}"
+                raise UsageError(f"{visible(name)} is given two reference levels: {both}.")
+        return [
+            tuple(
+                replace(f, reference=chosen.get(f.column)) if isinstance(f, Category) else f
+                for f in product
+            )
+            for product in products
+        ]
 
     def _default_features(
         self, taken: set[str], weights: str | None, in_weights: list[str]
     ) -> list[str]:
         """A column that only gives the weights is no feature; one in an expression may be."""
-        features = self._usable_columns(taken)
+        features = self.usable_columns(taken)
         if not weights or not in_weights:
             return features
         if column_of(weights):
@@ -182,15 +211,21 @@ class Drafter:
         for basis in (f for product in products for f in product if isinstance(f, Basis)):
             name, periods = column_of(basis.inputs[0]), dict(basis.settings).get("period")
             for period in periods if isinstance(periods, tuple) else [periods]:
-                if period in _MISTAKEN_PERIODS and name and self.read.profile(name).kind == "date":
-                    meant, days = _MISTAKEN_PERIODS[period]
+                is_date = name and period and self.read.profile(name).kind == "date"
+                if isinstance(period, str) and not is_date:
+                    raise UsageError(
+                        f"period={period} needs a column of dates. For {visible(basis.inputs[0])}, "
+                        "give the period as a number."
+                    )
+                if period in _MISTAKEN_PERIODS and name and is_date:
+                    meant = _MISTAKEN_PERIODS[period]
                     raise UsageError(
                         f"{visible(name)} is a date, counted in days, so period={period:g} is "
-                        f"{period:g} days. For {meant}, give period={days}; for {period:g} days, "
-                        f"frequencies=[1/{period:g}]."
+                        f"{period:g} days. For a {meant}, give period={meant}; for {period:g} "
+                        f"days, frequencies=[1/{period:g}]."
                     )
 
-    def _usable_columns(self, taken: set[str]) -> list[str]:
+    def usable_columns(self, taken: set[str]) -> list[str]:
         names = [name for name in self.columns.names if name not in taken | self.excluded]
         check_term_count(len(names), self.dataset.name, "Name the features with -x.")
         for name in names:
@@ -221,38 +256,6 @@ class Drafter:
             return factor
         is_text = name in self.categorical or self.read.profile(name).kind in ("text", "codes")
         return Category(name) if is_text else factor
-
-    def _category(self, name: str) -> Variable:
-        self._refuse_nested(name)
-        return Variable(name, "category", levels=self.read.level_order(name))
-
-    def _refuse_nested(self, name: str) -> None:
-        if self.read.profile(name).kind == "nested":
-            raise DataError(
-                f"{self.dataset.name}: column {quoted(name)} holds lists or records. Save its "
-                "parts as columns of their own."
-            )
-
-    def _numeric(self, name: str) -> Variable:
-        if name in self.ordinal:
-            levels = self.ordinal[name]
-            if len(set(map(level_key, levels))) < max(len(levels), 2):
-                raise UsageError(f"--ordinal {visible(name)} needs two or more different levels.")
-            return Variable(name, "ordinal", levels=levels)
-        profile = self.read.profile(name)
-        if profile.kind == "empty":
-            raise DataError(f"{self.dataset.name}: column {quoted(name)} has no values.")
-        self._refuse_nested(name)
-        if profile.kind == "text" and not profile.is_boolean:
-            advice = f"To code its levels 0, 1, 2, give --ordinal {flag_value(name)}=A,B,C."
-            raise DataError(
-                f"{self.dataset.name}: column {quoted(name)} holds text, such as "
-                f"{quoted(profile.example)}, where numbers are needed. "
-                + ("Save it as plain numbers." if profile.is_label else advice)
-            )
-        if profile.kind == "date":
-            return Variable(name, "date", date_format=profile.date_format)
-        return Variable(name, "number", profile.unit)
 
     def _note_left_out(self, used: set[str]) -> tuple[str, ...]:
         groups = defaultdict(list)

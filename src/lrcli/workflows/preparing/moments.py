@@ -1,8 +1,13 @@
-"""The passes that turn a blueprint into the moments of each candidate design."""
+"""The passes that turn blueprints into the moments of each candidate design."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from lrcli.data.dataset import Dataset
-from lrcli.data.gathering import row_moments, summed_moments
+from lrcli.data.gathering import Drafts, row_moments, summed_moments
 from lrcli.data.moments import Moments
+from lrcli.data.rows import RowRule
 from lrcli.data.tally import Tally
 from lrcli.design.design import Design
 from lrcli.design.frame import Frame
@@ -18,47 +23,105 @@ _ALWAYS_PRECISE_TERMS = 150  # a small table with no more terms gets every digit
 _MANY_COLUMNS = 300
 
 
-def gather_moments(
-    spec: FitSpec, blueprint: Blueprint, dataset: Dataset, notes: Notes
-) -> tuple[Tally, dict[str, Moments]]:
-    """By the label of each design. They are summed precisely if plain precision will not do."""
+class Task(NamedTuple):
+    """One model to fit."""
+
+    spec: FitSpec
+    blueprint: Blueprint
+    notes: Notes
+
+
+class Gathered(NamedTuple):
+    rule: RowRule
+    tally: Tally
+    sample: Frame
+    designs: dict[str, Moments]  # by label
+
+
+@dataclass
+class _Plan:
+    task: Task
+    drafts: Drafts
+    is_fair: bool  # the sample stands for the whole table
+    in_row_space: bool
+    precise: bool
+    found: tuple[Tally, list[Moments]] | None = None
+
+
+def gather_moments(tasks: Sequence[Task], dataset: Dataset) -> list[Gathered]:
+    """The tasks share a pass where they can. Plain precision is redone if it will not do."""
+    centres: dict[str, float] = {}
+    plans = [_plan(task, dataset, centres) for task in tasks]
+    with_extremes = scale_rule(tasks[0].spec).kind == "minmax"
+    for plan in plans:
+        dataset.rule = plan.drafts.rule
+        if plan.in_row_space:
+            plan.found = row_moments(dataset, plan.drafts.designs)
+        elif plan.found is None:
+            alike = [
+                other
+                for other in plans
+                if (other.precise, other.drafts.rule.folds, other.in_row_space)
+                == (plan.precise, dataset.rule.folds, False)
+            ]
+            models = [other.drafts for other in alike]
+            for other, found in zip(
+                alike, summed_moments(dataset, models, plan.precise, with_extremes)
+            ):
+                other.found = found
+    return [_finished(plan, dataset, with_extremes) for plan in plans]
+
+
+def _plan(task: Task, dataset: Dataset, centres: dict[str, float]) -> _Plan:
+    spec, blueprint, _ = task
+    dataset.rule = blueprint.rule
     plan_splits(spec, blueprint, dataset)
     sample, is_fair = sample_training(dataset, blueprint, spec.seed)
-    drafts, with_extremes = _drafts(blueprint, dataset, sample), scale_rule(spec).kind == "minmax"
-    needs_rows = not (spec.penalised or spec.min_norm)
+    designs = drafted(blueprint, dataset, sample, centres)
+    for design in designs:
+        centres |= design.centres
     # Counting the rows costs far less than the cross-products of thousands of columns.
-    columns = min(draft.size_on(sample) for draft in drafts)
-    may_be_wide = columns > max(len(sample), _MANY_COLUMNS, (dataset.table.estimated_rows or 0) / 4)
+    columns = min(design.size_on(sample) for design in designs)
+    may_be_wide = columns > max(len(sample), _MANY_COLUMNS, (dataset.estimated_rows or 0) / 4)
     is_wide = may_be_wide and (rows := dataset.count()) < columns
-    if is_wide and needs_rows:
+    if is_wide and _needs_rows(spec):
         raise too_few_rows(columns, rows)
-    if in_row_space := is_wide and spec.is_always_penalised and not spec.descends:
-        tally, moments = row_moments(dataset, drafts)
-    else:
-        is_cheap = (
-            dataset.table.is_all_head and drafts[-1].encoder.width(sample) <= _ALWAYS_PRECISE_TERMS
-        )
-        precise = is_cheap or has_high_powers(blueprint.products)
-        tally, moments = summed_moments(dataset, drafts, sample, precise, with_extremes)
+    is_cheap = dataset.is_small and designs[-1].encoder.width(sample) <= _ALWAYS_PRECISE_TERMS
+    return _Plan(
+        task,
+        Drafts(designs, dataset.rule, sample),
+        is_fair,
+        in_row_space=is_wide and spec.is_always_penalised and not spec.descends,
+        precise=is_cheap or has_high_powers(blueprint.products),
+    )
+
+
+def _needs_rows(spec: FitSpec) -> bool:
+    return not (spec.penalised or spec.min_norm)
+
+
+def _finished(plan: _Plan, dataset: Dataset, with_extremes: bool) -> Gathered:
+    assert plan.found is not None
+    (spec, blueprint, notes), (designs, rule, sample) = plan.task, plan.drafts
+    (tally, moments), dataset.rule = plan.found, rule
     receipt.account_for_input(tally, dataset, spec, notes)
-    receipt.note_serial_dates(moments[-1].design, notes)
-    receipt.note_leaks(moments[-1].design, sample, notes)
     smallest = min(len(each.design.columns) for each in moments)
-    if needs_rows and smallest > tally.fates["used"]:
+    if _needs_rows(spec) and smallest > tally.fates["used"]:
         raise too_few_rows(smallest, tally.fates["used"])
-    if not in_row_space and any(each.problem.least_squares.needs_precision for each in moments):
-        if not is_fair and any(term.multiplies_centred for term in drafts[-1].terms):
+    if not plan.in_row_space and any(m.problem.least_squares.needs_precision for m in moments):
+        if not plan.is_fair and any(term.multiplies_centred for term in designs[-1].terms):
             dataset.expect_more_passes()  # the centres of an odd head may be the cause
-            drafts = _drafts(blueprint, dataset, survey(dataset, spec.seed)[0])
-        moments = summed_moments(dataset, drafts, sample, True, with_extremes)[1]
-    return tally, dict(zip(blueprint.candidates, moments))
+            designs = drafted(blueprint, dataset, survey(dataset, spec.seed)[0])
+        again = Drafts(designs, dataset.rule, sample)
+        moments = summed_moments(dataset, [again], True, with_extremes)[0][1]
+    return Gathered(dataset.rule, tally, sample, dict(zip(blueprint.candidates, moments)))
 
 
-def _drafts(blueprint: Blueprint, dataset: Dataset, sample: Frame) -> list[Design]:
-    variables = dataset.rule.variables
+def drafted(
+    blueprint: Blueprint, dataset: Dataset, sample: Frame, centres: Mapping[str, float] = {}
+) -> list[Design]:
+    target, intercept, variables = blueprint.target, blueprint.intercept, dataset.rule.variables
     return [
-        Design.learn(
-            blueprint.target, terms, blueprint.intercept, sample, variables, blueprint.weights
-        )
+        Design.learn(target, terms, intercept, sample, variables, blueprint.weights, centres)
         for terms in blueprint.candidates.values()
     ]

@@ -16,12 +16,12 @@ from lrcli.design.frame import Frame
 from lrcli.design.levels import level_key, spellings_by_level
 from lrcli.errors import DataError
 from lrcli.formula.expression import column_of, columns_in
+from lrcli.formula.terms import categories_in
 from lrcli.notes import Notes
 from lrcli.results.fits import LeftOut
-from lrcli.results.model import Model
 from lrcli.spec.commands import FitSpec
 from lrcli.spec.groups import Modelling
-from lrcli.text import counted, listed, visible
+from lrcli.text import counted, listed, quoted, suggestion, visible
 from lrcli.workflows.preparing.blueprint import Blueprint
 from lrcli.workflows.preparing.survey import placed_inputs
 
@@ -91,9 +91,31 @@ def _account_for_levels(counts_by_column: Mapping[str, Counter[str]], notes: Not
         notes.warn(f"Kept apart from a level that differs only in punctuation: {listed(alike, 8)}.")
 
 
-def note_idle_options(spec: FitSpec, blueprint: Blueprint, model: Model, notes: Notes) -> None:
+def review_design(design: Design, sample: Frame, dataset: Dataset, notes: Notes) -> None:
+    _check_named_levels(design, dataset)
+    _note_serial_dates(design, notes)
+    _note_leaks(design, sample, notes)
+
+
+def _check_named_levels(design: Design, dataset: Dataset) -> None:
+    """Refuse a reference, or a level in a comparison, that no row has."""
+    for category in categories_in(term.factors for term in design.terms):
+        level, levels = category.reference, design.levels[category.column]
+        if level is not None and level_key(level) not in map(level_key, levels):
+            raise DataError(
+                f"The reference {quoted(level)} is no level of {visible(category.column)} in the "
+                f"rows that are fitted. {suggestion(level, levels)}"
+            )
+    for variable in (v for v in design.variables if v.kind == "text"):
+        if fault := dataset.columns.absent_level(variable.name, variable.levels):
+            raise DataError(fault)
+
+
+def note_idle_options(
+    spec: FitSpec, blueprint: Blueprint, has_intervals: bool, notes: Notes
+) -> None:
     """Those that only the fit itself can show to do nothing."""
-    if spec.given("level") and not model.uncertainty:
+    if spec.given("level") and not has_intervals:
         notes.warn("--level does nothing here, since this fit has no intervals.")
     splits = spec.test_size or (spec.cv not in (0, "loo") and (spec.chooses_model or not spec.test))
     samples = spec.plots or spec.batch_size or placed_inputs(blueprint.products)
@@ -101,7 +123,7 @@ def note_idle_options(spec: FitSpec, blueprint: Blueprint, model: Model, notes: 
         notes.add("--seed does nothing here, since this fit makes no random choice.")
 
 
-def note_serial_dates(design: Design, notes: Notes) -> None:
+def _note_serial_dates(design: Design, notes: Notes) -> None:
     """A spreadsheet saves a date that lost its format as a count of days, here 1970 to 2099."""
     serials = [
         v.name
@@ -116,9 +138,9 @@ def note_serial_dates(design: Design, notes: Notes) -> None:
         )
 
 
-def note_leaks(design: Design, sample: Frame, notes: Notes) -> None:
+def _note_leaks(design: Design, sample: Frame, notes: Notes) -> None:
     """Warn of features that all but equal the target, or its log."""
-    features = [v.name for v in design.features if v.kind == "number"]
+    features = [v.name for v in design.features if v.kind == "number" and not v.is_optional]
     if len(sample) < 5 or not features:
         return
     sample = sample.take(slice(200))
@@ -142,7 +164,8 @@ def note_leaks(design: Design, sample: Frame, notes: Notes) -> None:
 
 
 def _forms_of_target(design: Design, sample: Frame) -> Iterator[np.ndarray]:
-    sources = [] if column_of(design.target) else map(sample.number, columns_in(design.target))
+    names = (name for name in columns_in(design.target) if name in sample.positions)
+    sources = [] if column_of(design.target) else map(sample.number, names)
     for values in (evaluate(design.target, sample), *sources):
         yield values
         for function in (np.log, np.log10, np.log1p, np.exp):

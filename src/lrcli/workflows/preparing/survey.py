@@ -17,6 +17,7 @@ from lrcli.design.bases import family_of
 from lrcli.design.frame import Frame, Sample, Variable, joined
 from lrcli.design.gaps import any_of, filled
 from lrcli.errors import DataError
+from lrcli.formula.expression import columns_in
 from lrcli.formula.terms import Basis, Power, Product
 from lrcli.spec.commands import FitSpec
 from lrcli.text import quoted
@@ -92,7 +93,7 @@ def _clusters_in(wanted: int, cluster: str, rows: Rows) -> FirstClusters:
 def _first_clusters(dataset: Dataset, cluster: str, wanted: int) -> FirstClusters:
     function = partial(_clusters_in, wanted, cluster)
     first = function(dataset.head())
-    if len(first.ids) == wanted or dataset.table.is_all_head:
+    if len(first.ids) == wanted or dataset.is_small:
         return first
     dataset.expect_more_passes()
     return dataset.reduce(function, "Finding clusters") or first
@@ -113,7 +114,8 @@ def _survey_block(
     inputs: list[str], categories: list[str], size: int, seed: int, rows: Rows
 ) -> Survey:
     frame, extremes = rows.frame, []
-    complete = frame.where(~any_of(frame.gaps().values(), len(frame))) if inputs else frame
+    gaps = (mask for name, mask in frame.gaps().items() if name in columns_in(*inputs))
+    complete = frame.where(~any_of(gaps, len(frame))) if inputs else frame
     for text in inputs:
         evaluate_defined(text, complete)
         values = evaluate(text, frame)
@@ -129,9 +131,7 @@ def survey(
 
     The sample includes the rows in which each of `inputs` is lowest and highest.
     """
-    unfilled = tuple(
-        v if v.kind == "category" else replace(v, mean=np.nan) for v in dataset.rule.variables
-    )
+    unfilled = tuple(replace(v, mean=np.nan) if v.is_numeric else v for v in dataset.rule.variables)
     size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(unfilled))
     rule: RowRule = replace(dataset.rule, variables=unfilled)
     function = partial(_survey_block, list(inputs), list(categories), size, seed)
@@ -143,13 +143,17 @@ def survey(
     if len(sample) == size:
         sample = joined([sample, *(extreme.frame for extreme in found.extremes)])
     dataset.rule = replace(rule, variables=variables)
-    return filled(sample, variables, sample.gaps()), found.tally
+    return filled(sample, [v for v in variables if v.imputed], sample.gaps()), found.tally
 
 
 def placed_inputs(products: Sequence[Product]) -> list[str]:
     """The inputs of the bases that leave their placing to the data."""
     bases = (factor for product in products for factor in product if isinstance(factor, Basis))
-    return list(dict.fromkeys(text for b in bases if family_of(b).needs_data for text in b.inputs))
+    return list(
+        dict.fromkeys(
+            text for b in bases if not b.is_placed and family_of(b).needs_data for text in b.inputs
+        )
+    )
 
 
 def sample_training(dataset: Dataset, blueprint: Blueprint, seed: int) -> tuple[Frame, bool]:
@@ -157,11 +161,11 @@ def sample_training(dataset: Dataset, blueprint: Blueprint, seed: int) -> tuple[
 
     The head will do, unless the answer depends on them or it has next to none.
     """
-    inputs, is_all_head = placed_inputs(blueprint.products), dataset.table.is_all_head
-    imputes = any(v.imputed and v.kind != "category" for v in dataset.rule.variables)
+    inputs, is_small = placed_inputs(blueprint.products), dataset.is_small
+    imputes = any(v.imputed and v.is_numeric for v in dataset.rule.variables)
     if not (inputs or imputes or has_high_powers(blueprint.products)):
         head = dataset.head().frame
-        if is_all_head or len(head) >= _FEWEST_HEAD_ROWS:
-            return head, is_all_head
+        if is_small or len(head) >= _FEWEST_HEAD_ROWS:
+            return head, is_small
     dataset.expect_more_passes()
     return survey(dataset, seed, inputs)[0], True

@@ -36,7 +36,9 @@ def _simulated_designs(spec: BiasvarSpec, truth: Truth) -> dict[str, Design]:
     if unused := spec.given("target", "exclude", "categorical", "ordinal", "missing"):
         raise UsageError(f"{unused[0]} goes with a DATA file, and not with --truth.")
     vocabulary = Vocabulary(ColumnNames(truth.inputs, "The truth"), SETTINGS, lambda: truth.inputs)
-    products, intercept = parse_terms(spec.formula or " + ".join(spec.features or "."), vocabulary)
+    products, intercept = parse_terms(
+        "".join(spec.formula) or " + ".join(spec.features or "."), vocabulary
+    )
     intercept = intercept and not spec.no_intercept
     candidates = expanded(products, spec)
     if category_columns(products) or not (intercept or all(candidates.values())):

@@ -1,91 +1,92 @@
-"""The report of a fit."""
+"""The report of one model, for people."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import asdict
 from typing import Any
 
-from lrcli.report.document import Facts, Grid, Part, fixed, number, on_the_point, p_value
-from lrcli.report.formats import Report
-from lrcli.results.fits import CandidateRow, FitResult, LeftOut, TestResult
-from lrcli.results.model import Model
+from lrcli.design.design import Design
+from lrcli.report.document import (
+    Facts,
+    Grid,
+    Part,
+    filled,
+    fixed,
+    number,
+    on_the_point,
+    p_value,
+    share,
+)
+from lrcli.report.fits.tests import test_parts
+from lrcli.results.fits import CandidateRow, FittedModel, LeftOut, TestPrediction
+from lrcli.results.model import Model, RowCounts
 from lrcli.text import counted, listed, shortened
 
-_DESCENT_KEYS = ("alpha", "iterations", "converged", "gap_to_exact", "max_stable_alpha")
 _SCALES = {"none": "", "minmax": ", min-max scaled", "standard": ", standardised"}
 _CANDIDATES_SHOWN = 21
 _FEATURES_WIDTH = 38
 _AFFECTED = "†"
 
 
-def fit_report(result: FitResult) -> Report:
-    content = fit_content(result)
-    return Report(content, content["coefficients"], lambda: fit_parts(result))
-
-
-def fit_content(result: FitResult) -> dict[str, Any]:
-    (fitted,) = result.fits
-    model = fitted.model
-    return {
-        "target": model.design.target_name,
-        "formula": model.design.formula,
-        "notes": result.notes.messages,
-        "rows": asdict(model.rows),
-        "left_out": asdict(fitted.left_out),
-        "method": asdict(model.method),
-        "reference_levels": _references(model),
-        "coefficients": [vars(coefficient) for coefficient in model.coefficients],
-        "fit": asdict(model.fit),
-        "descent": model.descent and {key: getattr(model.descent, key) for key in _DESCENT_KEYS},
-        "test": fitted.test and asdict(fitted.test),
-        "candidates": [asdict(candidate) for candidate in fitted.candidates],
-    }
-
-
-def fit_parts(result: FitResult) -> list[Part]:
-    (fitted,) = result.fits
-    parts: list[Part] = [result.target_guess] if result.target_guess else []
-    parts.append(_overview(fitted.model, result.data_name, fitted.left_out))
+def model_parts(fitted: FittedModel, source: str) -> list[Part]:
+    model, left_out = fitted.model, fitted.left_out
+    parts: list[Part] = [_overview(model, source, left_out)]
     if fitted.candidates:
         parts.append(_candidates(fitted.candidates))
-    affected = set(fitted.left_out.affected_terms)
-    parts.append(_coefficients(fitted.model, affected))
-    if affected:
-        parts.append(f"{_AFFECTED} This estimate depends on which term was dropped.")
-    parts.append(_statistics(fitted.model, fitted.test))
-    if fitted.test and fitted.test.predictions:
-        parts.append(_predictions(fitted.test))
+    parts += [
+        _coefficients(model, set(left_out.affected_terms if left_out else ())),
+        _statistics(model),
+    ]
+    parts += test_parts([("", fitted)])
+    if fitted.test_predictions:
+        parts.append(_predictions(fitted.test_predictions))
     return parts
 
 
-def model_parts(model: Model) -> list[Part]:
-    """What a saved model can say of itself."""
-    return [_overview(model, ""), _coefficients(model), _statistics(model, None)]
+def reference_levels(design: Design) -> dict[str, str]:
+    return {name: design.references[name] for term in design.terms for name in term.contrasted}
 
 
-def _references(model: Model) -> dict[str, str]:
-    design = model.design
-    return {name: design.levels[name][0] for term in design.terms for name in term.contrasted}
+def rows_line(rows: RowCounts, source: str) -> str:
+    fates = ((rows.test, "tested"), (rows.dropped, "dropped"))
+    return ", ".join(
+        [
+            f"{rows.read:,} read{source and ' from '}{source}",
+            *[f"{rows.filtered:,} left out by --where"] * bool(rows.filtered),
+            f"{rows.used:,} used",
+            *(f"{count:,} {fate}" for count, fate in fates if count),
+        ]
+    )
 
 
-def _overview(model: Model, source: str, left_out: LeftOut | None = None) -> Facts:
-    rows, method, descent = model.rows, model.method, model.descent
-    counts = [f"{rows.read:,} read{source and ' from '}{source}", f"{rows.used:,} used"]
-    counts += [
-        f"{n:,} {fate}" for n, fate in ((rows.test, "tested"), (rows.dropped, "dropped")) if n
+def design_facts(design: Design, errors: str) -> list[tuple[str, str]]:
+    references = (f"{name}={level}" for name, level in reference_levels(design).items())
+    pairs = [
+        ("Weights", design.weights or ""),
+        ("Errors", "" if errors in ("classical", "none") else errors),
+        ("Reference", listed(references)),
     ]
+    return [pair for pair in pairs if pair[1]]
+
+
+def solver_line(model: Model) -> str:
+    method, descent = model.method, model.descent
     penalties = [
         f"{name} {value:g}" for name in ("ridge", "lasso") if (value := getattr(method, name))
     ]
     how = [] if descent is None else [f"gradient descent at alpha {descent.alpha:.4g}"]
     how += [f"batches of {descent.batch_size}"] if descent and descent.batch_size else []
     solver = ", ".join(how + penalties) or "exact least squares"
+    return solver + _SCALES[method.scale]
+
+
+def _overview(model: Model, source: str, left_out: LeftOut | None = None) -> Facts:
+    rows, method, descent = model.rows, model.method, model.descent
     pairs = [
         ("Model", shortened(model.design.formula, 200)),
-        ("Rows", ", ".join(counts)),
-        ("Solver", solver + _SCALES[method.scale]),
+        ("Rows", rows_line(rows, source)),
+        ("Solver", solver_line(model)),
     ]
-    if left_out and (losses := _losses(left_out)):
-        pairs.insert(2, ("Left out", losses))
+    if left_out and (lost := losses(left_out)):
+        pairs.insert(2, ("Left out", lost))
     if descent:
         verdict = "converged in" if descent.converged else "NOT converged in"
         pairs.append(
@@ -95,32 +96,22 @@ def _overview(model: Model, source: str, left_out: LeftOut | None = None) -> Fac
                 f"{descent.gap_to_exact:.2g}; stable below {descent.max_stable_alpha:.4g}",
             )
         )
-    if model.design.weights:
-        pairs.append(("Weights", model.design.weights))
-    if method.errors not in ("classical", "none"):
-        pairs.append(("Errors", method.errors))
-    if references := _references(model):
-        pairs.append(("Reference", listed(f"{name}={level}" for name, level in references.items())))
-    return Facts(pairs)
+    return Facts(pairs + design_facts(model.design, method.errors))
 
 
-def _losses(left_out: LeftOut) -> str:
+def losses(left_out: LeftOut) -> str:
     parts = [f"{counted(left_out.totals_rows, 'row')} of totals"] * bool(left_out.totals_rows)
     for noun, names in (("column", left_out.columns), ("term", left_out.terms)):
         parts += [f"{counted(len(names), noun)} ({listed(names, 3)})"] * bool(names)
     return ", ".join(parts)
 
 
-def _filled(columns: Sequence[tuple[str, list[str]]]) -> list[tuple[str, list[str]]]:
-    return [(heading, cells) for heading, cells in columns if any(cells)]
-
-
 def _coefficients(model: Model, affected: Collection[str] = ()) -> Grid:
     def column(name: str) -> list[Any]:
         return [getattr(coefficient, name) for coefficient in model.coefficients]
 
-    share = f"{100 * model.method.level:g}%"
-    main = _filled(
+    level = f"{100 * model.method.level:g}%"
+    main = filled(
         [
             (
                 "term",
@@ -132,18 +123,19 @@ def _coefficients(model: Model, affected: Collection[str] = ()) -> Grid:
             ("p", [p_value(p) for p in column("p_value")]),
         ]
     )
-    further = _filled(
+    further = filled(
         [
             ("scaled", on_the_point(column("scaled_estimate"))),
-            (f"{share} low", on_the_point(column("lower"), 5)),
-            (f"{share} high", on_the_point(column("upper"), 5)),
+            (f"{level} low", on_the_point(column("lower"), 5)),
+            (f"{level} high", on_the_point(column("upper"), 5)),
             ("VIF", [fixed(vif, 1) for vif in column("vif")]),
         ]
     )
-    return Grid("Coefficients", main + further, split_before=len(main))
+    note = f"{_AFFECTED} This estimate depends on which term was dropped." * bool(affected)
+    return Grid("Coefficients", main + further, split_before=len(main), note=note)
 
 
-def _statistics(model: Model, test: TestResult | None) -> Facts:
+def _statistics(model: Model) -> Facts:
     def line(*figures: tuple[str, str]) -> str:
         return "   ".join(f"{name} {value}" for name, value in figures if value)
 
@@ -155,8 +147,8 @@ def _statistics(model: Model, test: TestResult | None) -> Facts:
         (
             "Fit",
             line(
-                ("R²" if model.design.intercept else "uncentred R²", _share(fit.r_squared)),
-                ("adjusted", _share(fit.adj_r_squared)),
+                ("R²" if model.design.intercept else "uncentred R²", share(fit.r_squared)),
+                ("adjusted", share(fit.adj_r_squared)),
                 ("residual sd", spread or ""),
             ),
         ),
@@ -177,23 +169,18 @@ def _statistics(model: Model, test: TestResult | None) -> Facts:
             ),
         ),
     ]
-    if test:
-        figures = line(("RMSE", number(test.rmse)), ("R²", _share(test.r_squared)))
+    if test := model.test:
+        figures = line(("RMSE", number(test.rmse)), ("R²", share(test.r_squared)))
         pairs.append(("Test", f"{figures}   ({test.method})"))
     return Facts([pair for pair in pairs if pair[1]])
 
 
-def _share(value: float | None) -> str:
-    """R², with the digits that tell it from 1."""
-    return fixed(value, 9 if value is not None and 0.9999 < value < 1 else 4)
-
-
-def _candidates(candidates: list[CandidateRow]) -> Grid:
+def _candidates(candidates: Sequence[CandidateRow]) -> Grid:
     chosen = next(at for at, candidate in enumerate(candidates) if candidate.chosen)
     start = max(min(chosen - _CANDIDATES_SHOWN // 2, len(candidates) - _CANDIDATES_SHOWN), 0)
     shown = candidates[start : start + _CANDIDATES_SHOWN]
     remarks = [", ".join(filter(None, ["chosen" * c.chosen, c.remark])) for c in shown]
-    columns = _filled(
+    columns = filled(
         [
             ("candidate", [candidate.label for candidate in shown]),
             ("CV MSE", on_the_point(candidate.cv_mse for candidate in shown)),
@@ -208,8 +195,7 @@ def _candidates(candidates: list[CandidateRow]) -> Grid:
     return Grid(title, columns, frozenset([0, len(columns) - 1]), chosen - start)
 
 
-def _predictions(test: TestResult) -> Grid:
-    rows = test.predictions
+def _predictions(rows: Sequence[TestPrediction]) -> Grid:
     columns = [
         ("line", [str(row.line) for row in rows]),
         ("actual", on_the_point(row.actual for row in rows)),
@@ -219,7 +205,7 @@ def _predictions(test: TestResult) -> Grid:
     room, text_columns = _FEATURES_WIDTH, set()
     for name in rows[0].features:
         values: list[Any] = [row.features[name] for row in rows]
-        is_text = not isinstance(values[0], float)
+        is_text = any(isinstance(value, str) for value in values)
         cells = (
             [shortened(value or "", 20) for value in values] if is_text else on_the_point(values)
         )

@@ -1,0 +1,91 @@
+"""Sums for each group of rows, which merge however the groups fall into blocks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from lrcli import limits
+from lrcli.core.arrays import Floats, Ints, mixed
+from lrcli.core.id_index import IdIndex
+from lrcli.design.frame import Frame
+from lrcli.errors import DataError
+from lrcli.io import arrow
+from lrcli.io.arrow import Array
+from lrcli.io.cells import identities
+
+
+def combined_ids(columns: Sequence[Ints]) -> Ints:
+    """One id for each combination; zero where any part is missing."""
+    ids, *others = columns
+    for more in others:
+        ids = np.where((ids == 0) | (more == 0), 0, mixed(ids, 0).view(np.int64) + more)
+    return ids
+
+
+def group_ids(frame: Frame, by: Sequence[str]) -> Ints:
+    return combined_ids([frame.identities[name].numbers for name in by])
+
+
+def factorised(ids: Ints) -> tuple[Ints, Ints]:
+    """Each row's code, numbered in the order met, and the first row of each."""
+    codes = arrow.to_codes(arrow.from_numpy(ids).dictionary_encode())
+    return codes, np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+
+
+def labels_at(frame: Frame, name: str, rows: Ints) -> Array:
+    """Numbers or text. The frame must be as it was read."""
+    numbers, _, cells = frame.identities[name]
+    if cells is None:
+        return arrow.from_numpy(identities.as_numbers(numbers[rows]))
+    return cells.take(arrow.from_numpy(rows))
+
+
+@dataclass
+class ByGroup:
+    """A row for each id. The arrays may have spare rows to grow into."""
+
+    ids: Ints
+    sums: Floats
+    lows: Floats  # merged by taking the lesser
+    labels: list[list[Array]] = field(default_factory=list)  # for each column, in pieces
+    _index: IdIndex | None = None
+
+    def merge(self, later: "ByGroup") -> "ByGroup":
+        index = self._index = self._index or IdIndex(self.ids)
+        codes, count, size = index.codes(later.ids), len(self.ids), len(later.ids)
+        if len(new := np.flatnonzero(codes < 0)):
+            codes[new] = np.arange(count, count + len(new))
+            index.add(later.ids[new])
+            self.ids = index.ids
+            for pieces, more in zip(self.labels, later.labels):
+                pieces.append(pa.concat_arrays(more).take(arrow.from_numpy(new)))
+            self._grow(count)
+        sums = self.sums.take(codes, axis=0)
+        self.sums[codes] = np.add(sums, later.sums[:size], out=sums)
+        lows = self.lows.take(codes, axis=0)
+        self.lows[codes] = np.minimum(lows, later.lows[:size], out=lows)
+        return self
+
+    def _grow(self, held: int) -> None:
+        check_group_count(len(self.ids) - 1)  # rows with no group have an id too
+        if len(self.ids) > len(self.sums):
+            spare = ((0, len(self.ids) * 3 // 2 - held), (0, 0))
+            self.sums = np.pad(self.sums[:held], spare)
+            self.lows = np.pad(self.lows[:held], spare, constant_values=np.inf)
+
+
+def check_group_count(count: int) -> None:
+    if count > limits.GROUPS:
+        raise DataError(f"--by makes more groups than the limit of {limits.GROUPS:,}.")
+
+
+def as_columns(arrays: Sequence[Floats], count: int) -> Floats:
+    return np.ascontiguousarray(np.array(arrays, float).reshape(len(arrays), count).T)
+
+
+def lowest_by(values: Floats, codes: Ints, count: int) -> Floats:
+    lows = np.full(count, np.inf)
+    np.minimum.at(lows, codes, values)
+    return lows

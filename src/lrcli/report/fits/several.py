@@ -1,0 +1,85 @@
+"""Several models side by side, as a paper prints them."""
+
+from collections.abc import Callable, Sequence
+
+from lrcli.report.document import Facts, Grid, Part, number, share
+from lrcli.report.fits.one import design_facts, rows_line, solver_line
+from lrcli.report.fits.tests import comparison_parts, test_parts
+from lrcli.results.fits import Comparison, FittedModel
+from lrcli.results.model import Coefficient, Model
+from lrcli.text import shortened
+
+_STARS = (0.05, 0.01, 0.001)
+_NOTE = "Standard errors in parentheses. * p < 0.05, ** p < 0.01, *** p < 0.001"
+_FOOTER: dict[str, Callable[[Model], str]] = {
+    "Rows": lambda model: f"{model.rows.used:,}",
+    "R²": lambda model: share(model.fit.r_squared),
+    "Adjusted R²": lambda model: share(model.fit.adj_r_squared),
+    "Residual sd": lambda model: number(model.fit.residual_sd, 4),
+    "Test RMSE": lambda model: number(model.test.rmse, 4) if model.test else "",
+}
+
+
+def side_by_side(
+    fits: Sequence[FittedModel], comparisons: Sequence[Comparison], source: str
+) -> list[Part]:
+    models = [fitted.model for fitted in fits]
+    numbers = [f"({at})" for at in range(1, len(models) + 1)]
+    targets = [model.design.target_name for model in models]
+    names = targets if len(set(targets)) == len(targets) else numbers
+    return [
+        _legend(models, names, source),
+        _table(models, names),
+        *comparison_parts(comparisons, {model.label: name for model, name in zip(models, names)}),
+        *test_parts(list(zip(names, fits))),
+    ]
+
+
+def _legend(models: Sequence[Model], names: Sequence[str], source: str) -> Facts:
+    """What they share stands once; what they do not, beside each formula."""
+    facts = [
+        dict(
+            [
+                ("Rows", rows_line(model.rows, source)),
+                ("Solver", solver_line(model)),
+                *design_facts(model.design, model.method.errors),
+                *([("Test", model.test.method)] if model.test else []),
+            ]
+        )
+        for model in models
+    ]
+    references = dict.fromkeys(own.pop("Reference") for own in facts if "Reference" in own)
+    shared = {
+        key: text for key, text in facts[0].items() if all(own.get(key) == text for own in facts)
+    }
+    pairs = []
+    for name, model, own in zip(names, models, facts):
+        pairs.append((shortened(name, 20), shortened(model.design.formula, 140)))
+        pairs += [
+            ("", f"{key}: {text}") for key, text in own.items() if key not in ("Rows", *shared)
+        ]
+    pairs += shared.items()
+    widest = [text for text in references if not any(text in other != text for other in references)]
+    return Facts(pairs + [("Reference", "; ".join(widest))] * bool(widest))
+
+
+def _cells(row: Coefficient | None) -> list[str]:
+    """Padded, so that the stars hang to the right of the figures."""
+    if row is None or row.estimate is None:
+        return ["dropped   " * (row is not None), ""]
+    stars = "*" * sum(row.p_value is not None and row.p_value < level for level in _STARS)
+    error = "" if row.std_error is None else f"({number(row.std_error, 4)})  "
+    return [f"{number(row.estimate, 4)}{stars:<3}", error]
+
+
+def _table(models: Sequence[Model], names: Sequence[str]) -> Grid:
+    by_term = [{row.term: row for row in model.coefficients} for model in models]
+    terms = list(dict.fromkeys(term for rows in by_term for term in rows))
+    has_errors = any(model.uncertainty for model in models)
+    footer = {name: cell for name, cell in _FOOTER.items() if any(map(cell, models))}
+    first = [cell for term in terms for cell in (term, "")[: 1 + has_errors]]
+    columns = [("term", [*first, *footer])]
+    for name, model, rows in zip(names, models, by_term):
+        body = [cell for term in terms for cell in _cells(rows.get(term))[: 1 + has_errors]]
+        columns.append((name + "   ", body + [cell(model) + "   " for cell in footer.values()]))
+    return Grid("Coefficients", columns, rule_before=len(first), note=_NOTE * has_errors)

@@ -1,0 +1,41 @@
+"""A result's report, in each of its forms."""
+
+from functools import partial
+
+from lrcli.report.document import Part, csv_bytes
+from lrcli.report.fits.content import result_content
+from lrcli.report.fits.groups import group_parts
+from lrcli.report.fits.long_table import long_table
+from lrcli.report.fits.one import model_parts
+from lrcli.report.fits.several import side_by_side
+from lrcli.report.fits.tests import comparison_parts
+from lrcli.report.formats import Report
+from lrcli.results.fits import FitResult, FittedGroups, FittedModel
+
+_LISTED_COMPARISONS = 60
+
+
+def fit_report(result: FitResult) -> Report:
+    return Report(
+        partial(result_content, result),
+        partial(_csv, result),
+        partial(_parts, result),
+        result.notes.messages,
+    )
+
+
+def _csv(result: FitResult) -> bytes:
+    if result.lone:
+        return csv_bytes(list(map(vars, result.lone.model.coefficients)))
+    return long_table([fit.model for fit in result.fits]).csv()
+
+
+def _parts(result: FitResult) -> list[Part]:
+    parts: list[Part] = [result.target_guess] if result.target_guess else []
+    source, plain = result.data_name, [f for f in result.fits if isinstance(f, FittedModel)]
+    for fit in result.fits:
+        parts += group_parts(fit, source) if isinstance(fit, FittedGroups) else []
+    if len(plain) > 1:
+        return parts + side_by_side(plain, result.comparisons, source)
+    parts += model_parts(plain[0], source) if plain else []
+    return parts + comparison_parts(result.comparisons[:_LISTED_COMPARISONS], {})

@@ -1,0 +1,118 @@
+"""Drawing a report as LaTeX tables to \\input, in which users' text stays text."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from lrcli.report.document import Facts, Grid, Part
+from lrcli.text import visible
+
+_WORDS = {
+    "\\": "backslash",
+    "^": "asciicircum",
+    "~": "asciitilde",
+    "<": "less",
+    ">": "greater",
+    "|": "bar",
+}
+_MATHS = {"²": "^2", "³": "^3", "†": r"\dagger", "±": r"\pm", "×": r"\times", "−": "-", "µ": r"\mu"}
+_MATHS |= {"≤": r"\le", "≥": r"\ge", "≈": r"\approx", "→": r"\to", "∞": r"\infty", "√": r"\surd"}
+_MATHS |= {chr(0x2080 + digit): f"_{digit}" for digit in range(10)}
+_ESCAPES = (
+    {mark: "\\" + mark for mark in "#$%&_{}"}
+    | {mark: rf"\text{word}{{}}" for mark, word in _WORDS.items()}
+    | {mark: f"${maths}$" for mark, maths in _MATHS.items()}
+    # After \\, a bracket or a star would be its option; and some pairs would be ligatures.
+    | {mark: f"{{{mark}}}" for mark in "[]*"}
+    | {
+        "`": r"\textasciigrave{}",
+        "'": r"\textquotesingle{}",
+        '"': r"\texttt{\char34}",
+        "…": r"\dots{}",
+    }
+)
+_CAPITALS = (
+    "Gamma",
+    "Delta",
+    "Theta",
+    "Lambda",
+    "Xi",
+    "Pi",
+    "Sigma",
+    "Upsilon",
+    "Phi",
+    "Psi",
+    "Omega",
+)
+_FIGURE = re.compile(r"(\(?)([<>]?-?[\d.,]+)(?:e([-+]\d+))?(\)?)(\**)")
+_WIDE = 50  # letters, from which a column of text wraps
+
+
+def escaped(text: str) -> str:
+    letters = (_ESCAPES.get(letter) or _greek(letter) or letter for letter in visible(text.strip()))
+    return re.sub("-(?=-)", "-{}", "".join(letters))
+
+
+def _greek(letter: str) -> str | None:
+    """pdfLaTeX knows Greek only as mathematics."""
+    found = re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(letter, ""))
+    if not found or found[2] == "OMICRON":
+        return None
+    name = found[2].replace("LAMDA", "LAMBDA")
+    if found[1] == "SMALL":
+        return f"$\\{name.lower()}$"
+    return f"$\\{name.title()}$" if name.title() in _CAPITALS else None
+
+
+def _figure(cell: str) -> str:
+    """With a true minus, a power of ten, and stars that hang to the right."""
+    if not (found := _FIGURE.fullmatch(cell.strip())):
+        return escaped(cell)
+    opening, digits, exponent, closing, stars = found.groups("")
+    power = rf"\times10^{{{int(exponent)}}}" if exponent else ""
+    hanging = rf"\rlap{{$^{{{stars}}}$}}" if stars else ""
+    return f"${opening}{digits.replace(',', '{,}')}{power}{closing}${hanging}"
+
+
+def _tabular(alignments: str, lines: Sequence[str]) -> str:
+    return "\n".join([rf"\noindent\begin{{tabular}}{{{alignments}}}", *lines, r"\end{tabular}"])
+
+
+def _grid(grid: Grid) -> str:
+    def row(cells: Sequence[str]) -> str:
+        own = (escaped(c) if at in grid.text_columns else _figure(c) for at, c in enumerate(cells))
+        return " & ".join(own) + r" \\"
+
+    headings, columns = zip(*grid.columns)
+    body = list(map(row, zip(*columns)))
+    if grid.rule_before is not None:
+        body.insert(grid.rule_before, r"\midrule")
+    alignments = "".join(
+        "r"
+        if at not in grid.text_columns
+        else "l"
+        if max(map(len, cells), default=0) < _WIDE
+        else r"p{0.45\linewidth}"
+        for at, cells in enumerate(columns)
+    )
+    head = " & ".join(map(escaped, headings)) + r" \\"
+    table = _tabular(alignments, [r"\toprule", head, r"\midrule", *body, r"\bottomrule"])
+    note = f"\n\n\\smallskip\\noindent{{\\footnotesize {escaped(grid.note)}\\par}}" * bool(
+        grid.note
+    )
+    return f"% {visible(grid.title)}\n{table}{note}"
+
+
+def document_bytes(parts: Sequence[Part], notes: Sequence[str]) -> bytes:
+    blocks = []
+    for part in parts:
+        if isinstance(part, str):
+            blocks.append(rf"\noindent {escaped(part)}")
+        elif isinstance(part, Facts):
+            lines = [rf"{escaped(name)} & {escaped(value)} \\" for name, value in part.pairs]
+            blocks.append(_tabular(r"@{}lp{0.78\linewidth}@{}", lines))
+        else:
+            blocks.append(_grid(part))
+    remarks = "".join(f"% {visible(note)}\n" for note in notes)
+    body = "\n\n\\medskip\n".join(blocks)
+    return f"% Needs \\usepackage{{booktabs}}.\n{body}\n{remarks}".encode()

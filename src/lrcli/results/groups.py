@@ -1,0 +1,117 @@
+"""A model for each group of a table: what `--by` makes, and how a row finds its own."""
+
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+
+import numpy as np
+
+from lrcli.core.arrays import Ints
+from lrcli.core.id_index import IdIndex
+from lrcli.data.columns import Columns
+from lrcli.data.groups import combined_ids, group_ids
+from lrcli.design.design import Design
+from lrcli.design.frame import Frame
+from lrcli.design.levels import level_key
+from lrcli.formula.terms import Category
+from lrcli.io import arrow
+from lrcli.io.cells import identities
+from lrcli.results.model import Coefficient, Model, RowCounts
+from lrcli.results.stack import StackedFits
+from lrcli.text import visible
+
+
+@dataclass(frozen=True)
+class GroupedModel:
+    """Each group is in `own`, in the stack, or in `reasons`."""
+
+    label: str
+    design: Design  # of all the groups together
+    rows: RowCounts
+    levels: Mapping[str, Sequence[str]]  # for each column of --by, each group's
+    read: Ints
+    used: Ints
+    own: Mapping[int, Model]
+    stack: StackedFits | None  # in the order of its groups
+    reasons: Mapping[int, str]  # why a group has no fit
+    _indexes: dict[tuple[bool, ...], IdIndex] = field(default_factory=dict, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.read)
+
+    @cached_property
+    def places(self) -> Ints:
+        """Each group's place in the stack, or -1."""
+        is_stacked = np.ones(len(self), bool)
+        is_stacked[[*self.own, *self.reasons]] = False
+        return np.where(is_stacked, np.cumsum(is_stacked) - 1, -1)
+
+    def group(self, at: int) -> dict[str, str]:
+        return {name: levels[at] for name, levels in self.levels.items()}
+
+    def name(self, at: int) -> str:
+        own = (f"{name}={level}" for name, level in self.group(at).items())
+        return visible(", ".join([*filter(None, [self.label]), *own]))
+
+    def rows_of(self, at: int) -> RowCounts:
+        read, used = int(self.read[at]), int(self.used[at])
+        return self.own[at].rows if at in self.own else RowCounts(read, used, 0, read - used)
+
+    def of(self, at: int) -> Model | None:
+        if self.stack is None or self.places[at] < 0:
+            return self.own.get(at)
+        return self.stack.model(self.places[at], self.rows_of(at), self.label)
+
+    def coefficients(self, model: Model | None) -> Sequence[Coefficient]:
+        """A group's, with a row for each of the shared columns, and each meaning the same."""
+        shared = self.design
+        if model and (model.design.columns is shared.columns or model.design.terms != shared.terms):
+            return model.coefficients
+        found = {}
+        if model:
+            unlike = _measured_otherwise(model.design, shared)
+            pairs = zip(model.design.columns, model.coefficients)
+            found = {c.key: row for c, row in pairs if frozenset(c.term.factors) not in unlike}
+        empty = [None] * (len(fields(Coefficient)) - 1)
+        return [
+            replace(found[c.key], term=c.name) if c.key in found else Coefficient(c.name, *empty)
+            for c in shared.columns
+        ]
+
+    def groups_of(self, frame: Frame, columns: Columns) -> Ints:
+        """Each row's group, or -1. The levels are spelt as `columns` reads the new table's."""
+        are_numbers = tuple(columns.peek(name).has_numeric_identities for name in self.levels)
+        if are_numbers not in self._indexes:
+            ids = combined_ids(list(map(_ids, self.levels.values(), are_numbers)))
+            # A level that no number spells matches no row, and gets an id that none has.
+            self._indexes[are_numbers] = IdIndex(np.where(ids == 0, -1 - np.arange(len(ids)), ids))
+        return self._indexes[are_numbers].codes(group_ids(frame, list(self.levels)))
+
+
+def _ids(levels: Sequence[str], are_numbers: bool) -> Ints:
+    if not are_numbers:
+        return identities.of_text(arrow.from_strings(levels), ()).numbers
+    return identities.of_numbers(np.array(list(map(_number, levels)))).numbers
+
+
+def _number(level: str) -> float:
+    with suppress(ValueError):
+        return float(level)
+    return math.nan
+
+
+def _measured_otherwise(own: Design, shared: Design) -> set[frozenset[object]]:
+    """The terms whose coefficients are measured from a reference that the group lacks."""
+    unlike: set[frozenset[object]] = set()
+    for term in own.terms:
+        for factor in (f for f in term.factors if isinstance(f, Category)):
+            name = factor.column
+            lacks = level_key(own.references[name]) != level_key(shared.references[name])
+            if lacks and name in term.contrasted and len(own.levels[name]) > 1:
+                unlike |= {frozenset(term.factors), frozenset(term.factors) - {factor}}
+    return unlike
+
+
+Saved = Model | GroupedModel

@@ -1,0 +1,93 @@
+"""One model, from its moments: chosen among its candidates, fitted and tested."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from lrcli.data.dataset import Dataset
+from lrcli.data.moments import Moments
+from lrcli.errors import NoRows
+from lrcli.estimators.base import Fit, too_few_rows
+from lrcli.estimators.descent import GradientDescent, landscape_of
+from lrcli.inference.choosing import choose
+from lrcli.inference.covariances import covariance_of
+from lrcli.inference.held_out import tested_on_held_out
+from lrcli.inference.statistics import coefficient_table, fit_statistics
+from lrcli.inference.validation import cross_validated
+from lrcli.notes import Notes
+from lrcli.results.fits import FittedModel, LeftOut
+from lrcli.results.model import Method, Model, RowCounts
+from lrcli.results.points import points_of, sample_rows
+from lrcli.spec.commands import FitSpec
+from lrcli.workflows.preparing import receipt
+from lrcli.workflows.preparing.moments import Gathered, Task
+
+_LANDSCAPE_TERMS = 50  # an exact fit with no more terms can still be plotted as descent
+
+
+def fit_one(task: Task, gathered: Gathered, dataset: Dataset) -> FittedModel:
+    (spec, blueprint, notes), dataset.rule = task, gathered.rule
+    chosen, candidates = choose(gathered.designs, spec, dataset, notes)
+    moments, estimator = chosen.moments, chosen.estimator
+    if not estimator.can_fit(moments.problem):
+        raise too_few_rows(moments.problem.size, moments.problem.rows)
+    fit = estimator.fit(moments, dataset)
+    if spec.descends:
+        fit = GradientDescent.towards(estimator, spec).fit(moments, dataset)
+    notes.extend(fit.notes)
+    model, test, test_rows = _model(fit, moments, spec, dataset, notes), None, 0
+    if spec.test or spec.test_size:
+        try:
+            test, test_rows = tested_on_held_out(model, spec, dataset, notes)
+        except NoRows as fault:
+            if not spec.by:
+                raise
+            notes.warn(f"No test figures. {fault}")
+    elif spec.cv:
+        known = chosen.score if fit.estimator is estimator else None
+        test = cross_validated(fit, moments, known, spec, dataset, notes)
+    read, used, filtered = gathered.tally.fates["read"], moments.problem.rows, dataset.filtered_rows
+    dropped = read - used - test_rows * bool(spec.test_size)
+    rows = RowCounts(read + filtered, used, test_rows, dropped, filtered)
+    model = replace(model, rows=rows, label=blueprint.label, test=test.figures if test else None)
+    left_out = left_out_of(task, dataset)
+    if not fit.estimate.active.all():
+        left_out = receipt.with_dropped_terms(left_out, moments, notes)
+    points = (
+        points_of(model, *sample_rows(dataset, spec.seed), dataset.name) if spec.plots else None
+    )
+    predictions = test.predictions if test else []
+    return FittedModel(model, notes, left_out, predictions, candidates or fit.trials, points)
+
+
+def left_out_of(task: Task, dataset: Dataset) -> LeftOut:
+    return LeftOut(dataset.totals_rows, [*task.blueprint.left_out, *dataset.later_columns])
+
+
+def _model(fit: Fit, moments: Moments, spec: FitSpec, dataset: Dataset, notes: Notes) -> Model:
+    problem, estimator = moments.problem, fit.estimator
+    notes.add(*filter(None, [fit.why_no_errors]))
+    covariance = None if fit.why_no_errors else covariance_of(moments, spec, dataset, notes)
+    if not problem.intercept:
+        shift = "" if estimator.scale.kind == "none" else " Scaling divides, and does not shift."
+        notes.add(f"With no intercept, R² is uncentred: it compares the fit with zero.{shift}")
+    has_landscape = spec.descends or (problem.size <= _LANDSCAPE_TERMS and estimator.is_linear)
+    errors, penalty = covariance.description if covariance else "none", estimator.penalty
+    return Model(
+        rows=RowCounts(problem.rows, problem.rows, 0, 0),
+        method=Method(estimator.scale.kind, penalty.ridge, penalty.lasso, errors, spec.level),
+        coefficients=coefficient_table(fit, moments, covariance, spec.level),
+        fit=fit_statistics(fit, moments, covariance),
+        descent=fit.descent,
+        design=moments.design,
+        working=fit.estimate.working,
+        deviations=problem.deviations,
+        dependencies=np.empty((0, problem.size))
+        if fit.estimate.active.all()
+        else problem.summed.dependency_checks,
+        uncertainty=covariance.uncertainty if covariance else None,
+        leverage_factor=problem.least_squares.whitener
+        if errors not in ("classical", "none")
+        else None,
+        landscape=landscape_of(estimator, problem) if has_landscape else None,
+    )

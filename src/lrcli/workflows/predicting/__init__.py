@@ -1,0 +1,1 @@
+"""What predict makes of a block of rows, and the rows of a grid."""

@@ -1,0 +1,94 @@
+"""How each column that a model uses is to be read."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from lrcli.data.columns import Columns
+from lrcli.design.derived import natural_levels
+from lrcli.design.frame import Variable
+from lrcli.design.levels import level_key
+from lrcli.errors import DataError, UsageError
+from lrcli.formula.expression import columns_in, parsed
+from lrcli.formula.terms import Category
+from lrcli.formula.tree import Operation, Use, spelled, uses
+from lrcli.text import flag_value, quoted, visible
+
+
+@dataclass(frozen=True)
+class Typist:
+    read: Columns
+    ordinal: Mapping[str, tuple[str, ...]]
+
+    def variables(
+        self, expressions: Sequence[str], categories: Sequence[Category], imputed: set[str]
+    ) -> list[Variable]:
+        """In the table's order, with the derived ones last."""
+        by_column: dict[str, list[Use]] = {}
+        for use in (use for text in expressions for use in uses(parsed(text))):
+            by_column.setdefault(use.column, []).append(use)
+        plain = [c.column for c in dict.fromkeys(categories) if not c.is_derived]
+        variables = [v for name, own in by_column.items() for v in self._used(name, own, plain)]
+        variables += map(self._category, plain)
+        variables.sort(key=lambda variable: self.read.table.columns.position(variable.name))
+        variables = [replace(v, imputed=v.name in imputed and not v.is_optional) for v in variables]
+        for name, own in by_column.items():
+            if name in imputed and any(use.need == "gaps" for use in own):
+                gaps = spelled(Operation("missing", (name,)))
+                variables.append(Variable(gaps, "number", is_derived=True))
+        for category in (c for c in dict.fromkeys(categories) if c.is_derived):
+            fills = imputed.issuperset(columns_in(category.column))
+            variables.append(
+                Variable(
+                    category.column,
+                    "category",
+                    imputed=fills,
+                    levels=natural_levels(category),
+                    is_derived=True,
+                )
+            )
+        return variables
+
+    def _used(self, name: str, own: list[Use], categories: list[str]) -> Iterator[Variable]:
+        needs = {use.need for use in own}
+        is_optional = needs == {"gaps"} and name not in categories
+        is_quantity = name in self.ordinal or self.read.profile(name).kind in ("number", "date")
+        if "numbers" in needs or (is_quantity and needs != {"levels"}):
+            yield replace(self._numeric(name), is_optional=is_optional)
+        if "levels" in needs or not (is_quantity or "numbers" in needs):
+            self._refuse_nested(name)
+            levels = tuple(level for use in own for level in use.levels)
+            yield Variable(
+                name, "text", levels=() if "either" in needs else levels, is_optional=is_optional
+            )
+
+    def _category(self, name: str) -> Variable:
+        self._refuse_nested(name)
+        return Variable(name, "category", levels=self.read.level_order(name))
+
+    def _refuse_nested(self, name: str) -> None:
+        if self.read.profile(name).kind == "nested":
+            raise DataError(
+                f"{self.read.table.name}: column {quoted(name)} holds lists or records. Save its "
+                "parts as columns of their own."
+            )
+
+    def _numeric(self, name: str) -> Variable:
+        if name in self.ordinal:
+            levels = self.ordinal[name]
+            if len(set(map(level_key, levels))) < max(len(levels), 2):
+                raise UsageError(f"--ordinal {visible(name)} needs two or more different levels.")
+            return Variable(name, "ordinal", levels=levels)
+        profile = self.read.profile(name)
+        if profile.kind == "empty":
+            raise DataError(f"{self.read.table.name}: column {quoted(name)} has no values.")
+        self._refuse_nested(name)
+        if profile.kind == "text" and not profile.is_boolean:
+            advice = f"To code its levels 0, 1, 2, give --ordinal {flag_value(name)}=A,B,C."
+            raise DataError(
+                f"{self.read.table.name}: column {quoted(name)} holds text, such as "
+                f"{quoted(profile.example)}, where numbers are needed. "
+                + ("Save it as plain numbers." if profile.is_label else advice)
+            )
+        if profile.kind == "date":
+            return Variable(name, "date", date_format=profile.date_format)
+        return Variable(name, "number", profile.unit)

@@ -1,0 +1,259 @@
+"""--where, comparisons, reference levels, calendar terms and grids."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from conftest import assert_same_fit, people, write
+
+import lrcli
+from lrcli.formula.expression import parse_expression, parsed
+from lrcli.formula.tree import spelled
+
+FILTERS = {
+    "a > 48": lambda t: t.a > 48,
+    'g == "west" or b <= 2': lambda t: (t.g == "west") | (t.b <= 2),
+    "g in ['east', 'North'] & !(h == 'no')": lambda t: t.g.isin(["east", "north"]) & (t.h != "no"),
+    "45 < a <= 60 and firm not in [1, 2, 3]": lambda t: (
+        t.a.between(45, 60) & ~t.firm.isin([1, 2, 3])
+    ),
+    "day >= 2021-06-01": lambda t: t.day >= "2021-06-01",
+    "day < '2021-03-01' or month(day) == 'Dec'": lambda t: (
+        (t.day < "2021-03-01") | (t.day.dt.month == 12)
+    ),
+    "missing(gappy) or ln(gappy) > 0": lambda t: ~(t.gappy <= 1),
+    "gappy != 2": lambda t: t.gappy.notna() & (t.gappy != 2),
+    "line() > 400": lambda t: t.index + 2 > 400,
+    "is_on": lambda t: t.is_on,
+    "g != twin": lambda t: t.g != t.twin,
+}
+OPTIONS = [
+    [],
+    ["--se", "hc3"],
+    ["--test-size", 0.3],
+    ["--missing", "impute"],
+    ["--cluster", "firm"],
+]
+
+
+def dated(rows=600, seed=0):
+    table, random = people(rows, seed), np.random.default_rng(seed)
+    table["day"] = pd.Timestamp("2020-11-01") + pd.to_timedelta(np.arange(rows), "D")
+    table["gappy"] = np.where(random.random(rows) < 0.2, np.nan, random.integers(1, 5, rows))
+    return table.assign(is_on=table.h == "yes", twin=random.choice(["east", "north"], rows))
+
+
+@pytest.mark.parametrize("is_big", [False, True])
+@pytest.mark.parametrize("seed, condition", list(enumerate(FILTERS)))
+def test_where_equals_fitting_the_filtered_file(cli, blocks_of, seed, condition, is_big):
+    table = dated(seed=seed)
+    kept = table[FILTERS[condition](table)]
+    flags = ["-f", "y ~ a + g + gappy", *OPTIONS[(seed + is_big) % len(OPTIONS)]]
+    expected = cli.fit(write("kept.csv", kept), *flags)
+    if is_big:
+        blocks_of(6000)
+    found = cli.fit(write("all.csv", table), *flags, "--where", condition)
+    assert (found["rows"]["read"], found["rows"]["filtered"]) == (600, 600 - len(kept))
+    found["rows"] |= {"read": len(kept), "filtered": 0}
+    assert_same_fit(found, expected)
+
+
+@pytest.mark.parametrize("is_big", [False, True])
+def test_cells_of_rows_left_out_are_never_read(cli, blocks_of, is_big):
+    table = people(400)[["a", "y"]].round(3).assign(kind="standard")
+    noise = pd.DataFrame({"a": ["n.d.", "<LOD", ""] * 300, "y": -999, "kind": "sample"})
+    write("all.csv", pd.concat([noise, table, noise]))
+    expected = cli.fit(write("kept.csv", table), "-f", "y ~ a").column("estimate")
+    if is_big:
+        blocks_of(2000)
+    for condition in ("kind == 'standard'", "a > 0 and kind != 'sample'"):
+        found = cli.fit("all.csv", "-f", "y ~ a", "--where", condition)
+        np.testing.assert_allclose(found.column("estimate"), expected, rtol=1e-9)
+    assert "line 2, column 'a': 'n.d.'" in cli.refusal(
+        "fit", "all.csv", "-y", "y", "--where", "a > 0"
+    )
+
+
+def test_totals_are_judged_before_the_filter(cli):
+    rows = "".join(f"s{i},{i + 0.5},{3 * i + i % 3}\n" for i in range(12))
+    write("d.csv", f"shop,x,y\n{rows}Total,72,210\n")
+    assert cli.fit("d.csv", "-f", "y ~ x", "--where", "x > 3")["rows"]["used"] == 9
+
+
+@pytest.mark.parametrize("is_big", [False, True])
+@pytest.mark.parametrize(
+    "condition, words",
+    [
+        ("a > 1000", "keeps no row"),
+        ("g == 'nroth'", "no level 'nroth'. Did you mean 'north'?"),
+        ("g != 'wset'", "Did you mean 'west'?"),
+        ("g == north", 'text is "north"'),
+        ("g = 'north'", "write =="),
+        ("g > 'east'", "has no order"),
+        ("a == 'tall'", "holds numbers"),
+        ("day > 2020", "is a date"),
+        ("day > 2021-02-30", "no such date"),
+        ("a + 1", "needs a condition"),
+        ("year(a) == 3", "takes a date"),
+        ("'a' > 3", "backticks"),
+        ("__import__('os').getcwd()", "Unknown function"),
+    ],
+)
+def test_a_bad_filter_is_named(cli, blocks_of, condition, words, is_big):
+    if is_big:
+        blocks_of(6000)
+    assert words in cli.refusal("fit", write("d.csv", dated()), "-y", "y", "--where", condition)
+
+
+def test_every_command_takes_where(cli):
+    table = people()
+    kept, flags = (
+        table[(table.g == "west") & (table.a > 45)],
+        ["--where", "g == 'west'", "--where", "a > 45"],
+    )
+    cli.fit(write("d.csv", table), "-f", "y ~ a", "-o", "m.json")
+    assert [float(row["y"]) for row in cli.rows("predict", "m.json", "d.csv", *flags)] == list(
+        kept.y
+    )
+    assert cli.json("describe", "d.csv", *flags)["rows"] == len(kept)
+    arguments = ["biasvar", "-f", "y ~ a", "--datasets", 5]
+    assert (
+        cli.json(*arguments, "d.csv", *flags)["models"]
+        == cli.json(*arguments, write("k.csv", kept))["models"]
+    )
+    assert "keeps no row" in cli.refusal(
+        "plot", "m.json", "--data", "d.csv", "--where", "a < 0", "-o", "p.png"
+    )
+    found = lrcli.load("m.json").predict(table, where="a > 60", keep="a")
+    pd.testing.assert_series_equal(found.a, table.a[table.a > 60])
+
+
+def test_a_level_among_many_is_found(cli):
+    table = people(3000).assign(tag=[f"T{i // 3}" for i in range(3000)])
+    found = cli.fit(write("d.csv", table), "-f", "y ~ 1", "--where", "tag in ['T7', 'T999']")
+    assert found.column("estimate")[0] == pytest.approx(
+        table.y[table.tag.isin(["T7", "T999"])].mean()
+    )
+
+
+@pytest.mark.parametrize(
+    "text", [*FILTERS, 'a == "it""s"', "(a > 1) == (b > 2)", "not (a or b) and c", "-a < -1"]
+)
+def test_a_spelling_reads_back_the_same(text):
+    tree = parse_expression(text)
+    assert parsed(spelled(tree)) == tree
+
+
+@pytest.mark.parametrize(
+    "ours, theirs",
+    [
+        ("I(a > 50) + I(g == 'west'):b", "I(1 * (a > 50)) + I(1 * (g == 'west')):b"),
+        ("C(g, ref='north')*a", "C(g, Treatment('north'))*a"),
+        ("C(firm, ref=3)", "C(firm, Treatment(3))"),
+        ("year(day) + month(day)", "I(day.dt.year) + C(day.dt.month)"),
+        ("quarter(day) + weekday(day)", "C(day.dt.quarter) + C(day.dt.weekday)"),
+        (
+            "C(year(day), ref=2021) + I(weekday(day) > 5)",
+            "C(day.dt.year, Treatment(2021)) + I(1 * (day.dt.weekday > 4))",
+        ),
+        ("I(missing(gappy)) + a", "I(1 * gappy.isna()) + a"),
+    ],
+)
+def test_terms_fit_and_predict_as_statsmodels_does(cli, ours, theirs):
+    table = dated()
+    oracle = smf.ols(f"y ~ {theirs}", table).fit()
+    found = cli.fit(write("d.csv", table), "-f", f"y ~ {ours}", "-o", "m.json")
+    np.testing.assert_allclose(np.sort(found.column("estimate")), np.sort(oracle.params), rtol=1e-7)
+    np.testing.assert_allclose(cli.predictions("m.json", "d.csv"), oracle.fittedvalues, rtol=1e-9)
+    assert_same_fit(cli.fit("d.csv", "-f", found["formula"]), found)
+
+
+def test_a_gap_is_noted_before_it_is_filled(cli):
+    table = dated()
+    oracle = smf.ols("y ~ I(gappy.fillna(gappy.mean())) + I(1 * gappy.isna())", table).fit()
+    cli.fit(
+        write("d.csv", table),
+        "-f",
+        "y ~ gappy + missing(gappy)",
+        "--missing",
+        "impute",
+        "-o",
+        "m.json",
+    )
+    np.testing.assert_allclose(cli.predictions("m.json", "d.csv"), oracle.fittedvalues)
+
+
+def test_a_comparison_takes_any_other_level_and_a_gap_has_none(cli):
+    found = cli.fit(write("d.csv", people()), "-f", "y ~ I(g == 'west')", "-o", "m.json")
+    base, step = found.column("estimate")
+    predicted = cli.predictions("m.json", write("n.csv", "g,k\nWest,1\nsouth,1\n,1\n"))
+    np.testing.assert_allclose(predicted, [base + step, base, np.nan])
+
+
+def test_calendar_levels_are_in_their_natural_order(cli):
+    times = pd.date_range("2024-01-01", periods=400, freq="61min")
+    write("d.csv", pd.DataFrame({"t": times, "y": times.hour + np.sin(np.arange(400))}))
+    found = cli.fit("d.csv", "-f", "y ~ weekday(t) + hour(t)")
+    assert found["reference_levels"] == {"weekday(t)": "Mon", "hour(t)": "0"}
+    assert list(found.by_term())[5:9] == [
+        "weekday(t)=Sat",
+        "weekday(t)=Sun",
+        "hour(t)=1",
+        "hour(t)=2",
+    ]
+    assert found.by_term()["hour(t)=23"] == pytest.approx(23, abs=1)
+
+
+def test_periods_are_named_as_given(cli):
+    write("d.csv", dated())
+    named = cli.fit("d.csv", "-f", "y ~ fourier(day, period=year, harmonics=2)", "-o", "m.json")
+    assert list(named.by_term())[1::2] == ["cos(2*pi*day/year)", "cos(2*pi*2*day/year)"]
+    plain = cli.fit("d.csv", "-f", "y ~ fourier(day, frequencies=[1/365.25, 2/365.25])")
+    np.testing.assert_allclose(named.column("estimate"), plain.column("estimate"), rtol=1e-8)
+    assert np.isfinite(cli.predictions("m.json", "d.csv")).all()
+    assert "needs a column of dates" in cli.refusal(
+        "fit", "d.csv", "-f", "y ~ fourier(a, period=week)"
+    )
+
+
+@pytest.mark.parametrize(
+    "flags, words",
+    [
+        (["-f", "y ~ C(g, ref='wets')"], "Did you mean 'west'?"),
+        (["-f", "y ~ I(g == 'wets')"], "Did you mean 'west'?"),
+        (["-f", "y ~ factor(g)"], "C(x)"),
+        (["-f", "y ~ a > 3"], "inside I(...)"),
+        (["-f", "y ~ a", "--reference", "a=3"], "no category"),
+        (["-f", "y ~ C(g, ref='west')", "--reference", "g=north"], "two reference levels"),
+    ],
+)
+def test_bad_terms_are_named(cli, flags, words):
+    assert words in cli.refusal("fit", write("d.csv", people()), *flags)
+
+
+def test_a_grid_has_every_combination(cli):
+    cli.fit(write("d.csv", dated()), "-f", "y ~ a + g + day", "-o", "m.json")
+    flags = [
+        "--grid",
+        "a=0.1..0.3:0.1",
+        "--grid",
+        "day=2024-01-31..2024-03-31:month",
+        "--set",
+        "g=west",
+    ]
+    rows = cli.rows("predict", "m.json", *flags)
+    days = ["2024-01-31", "2024-02-29", "2024-03-31"]
+    assert [(row["a"], row["day"]) for row in rows] == [
+        (a, d) for a in ("0.1", "0.2", "0.3") for d in days
+    ]
+    table = write("n.csv", pd.DataFrame(rows)[["a", "day", "g"]])
+    np.testing.assert_array_equal(
+        cli.predictions("m.json", *flags), cli.predictions("m.json", table)
+    )
+    for grid, words in [
+        ("a=1..1e9", "limit"),
+        ("a=3..1", "cannot step"),
+        ("b=1,2", "no column 'b'"),
+        ("a=1,2", "day"),
+    ]:
+        assert words in cli.refusal("predict", "m.json", "--grid", grid, "--set", "g=west")
