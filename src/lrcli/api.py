@@ -96,7 +96,7 @@ class _Fitted:
         save_models(self._models, os.fspath(path))
 
     def __str__(self) -> str:
-        return fit_report(self._result).formatted("table", to_stdout=False).decode()
+        return b"".join(fit_report(self._result).blocks("table", to_stdout=False)).decode()
 
 
 class Regression(_Fitted):

@@ -28,5 +28,5 @@ def run(spec: BiasvarSpec, config: str | None) -> None:
 
         with styled():
             write_bytes(spec.plot, draw_biasvar(result).image(spec.plot))
-    write_bytes("-", biasvar_report(result).formatted(spec.format))
+    biasvar_report(result).write("-", spec.format)
     show_notes(result.notes, spec.quiet)

@@ -1,6 +1,6 @@
 """Show how each column is read, what it holds, and whether fit would use it."""
 
-from lrcli.io.output import check_outputs, write_bytes
+from lrcli.io.output import check_outputs
 from lrcli.report.messages import progress_bar, show_notes
 from lrcli.spec.commands import DescribeSpec
 
@@ -18,5 +18,5 @@ def run(spec: DescribeSpec, config: str | None) -> None:
     check_outputs(["-"], [*spec.data, config])
     with progress_bar(spec.quiet) as progress:
         result = describe(spec, progress=progress)
-    write_bytes("-", describe_report(result).formatted(spec.format))
+    describe_report(result).write("-", spec.format)
     show_notes(result.notes, spec.quiet)

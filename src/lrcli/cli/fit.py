@@ -1,6 +1,5 @@
 """Fit a linear model to a table, and report and test it."""
 
-from lrcli.io.output import write_bytes
 from lrcli.report.messages import progress_bar, show_notes
 from lrcli.spec.commands import FitSpec
 
@@ -23,6 +22,6 @@ def run(spec: FitSpec, config: str | None) -> None:
         result = fit_and_save(spec, None, progress, config, prints=True)
     try:
         if spec.output != "-":
-            write_bytes("-", fit_report(result).formatted(spec.format))
+            fit_report(result).write("-", spec.format)
     finally:  # a warning matters even if the report's reader has gone
         show_notes(result.notes, spec.quiet)

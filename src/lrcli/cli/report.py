@@ -1,6 +1,6 @@
 """Print saved models, side by side if several, and test them."""
 
-from lrcli.io.output import check_outputs, write_bytes
+from lrcli.io.output import check_outputs
 from lrcli.report.messages import show_notes
 from lrcli.spec.commands import ReportSpec
 
@@ -17,5 +17,5 @@ def run(spec: ReportSpec, config: str | None) -> None:
 
     check_outputs([spec.output], [*spec.model, config])
     result = report(spec)
-    write_bytes(spec.output, fit_report(result).formatted(spec.written_format, spec.output == "-"))
+    fit_report(result).write(spec.output, spec.written_format)
     show_notes(result.notes, spec.quiet)

@@ -13,7 +13,10 @@ _WEAK = 1e-9
 def summed_products(columns: Floats, codes: Ints, count: int) -> list[Floats]:
     """Of (q, n) columns, each pair's sum in each group: the upper triangle, row by row."""
     pairs = zip(*np.triu_indices(len(columns)))
-    return [np.bincount(codes, columns[i] * columns[j], count) for i, j in pairs]
+    return [
+        np.bincount(codes, columns[i] * columns[j], count).astype(float, copy=False)
+        for i, j in pairs
+    ]
 
 
 def symmetric(triangles: Floats) -> Floats:

@@ -223,6 +223,7 @@ class Dataset:
 
     def _end_pass(self, findings: Findings | None) -> None:
         self._check_unchanged()
+        arrow.release_memory()
         if findings:
             variables = [v for v in (self._shared_rule or self.rule).variables if not v.is_derived]
             self._reading.confirm(findings, [v for v in variables if not v.has_levels])

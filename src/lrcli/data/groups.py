@@ -31,7 +31,9 @@ def group_ids(frame: Frame, by: Sequence[str]) -> Ints:
 def factorised(ids: Ints) -> tuple[Ints, Ints]:
     """Each row's code, numbered in the order met, and the first row of each."""
     codes = arrow.to_codes(arrow.from_numpy(ids).dictionary_encode())
-    return codes, np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+    firsts = np.full(codes.max(initial=-1) + 1, len(ids))
+    np.minimum.at(firsts, codes, np.arange(len(ids)))
+    return codes, firsts
 
 
 def labels_at(frame: Frame, name: str, rows: Ints) -> Array:
@@ -44,11 +46,11 @@ def labels_at(frame: Frame, name: str, rows: Ints) -> Array:
 
 @dataclass
 class ByGroup:
-    """A row for each id. The arrays may have spare rows to grow into."""
+    """Arrays with an entry for each id, and perhaps spare ones to grow into."""
 
     ids: Ints
-    sums: Floats
-    lows: Floats  # merged by taking the lesser
+    sums: list[Floats]
+    lows: list[Floats] = field(default_factory=list)  # merged by taking the lesser
     labels: list[list[Array]] = field(default_factory=list)  # for each column, in pieces
     _index: IdIndex | None = None
 
@@ -62,27 +64,25 @@ class ByGroup:
             for pieces, more in zip(self.labels, later.labels):
                 pieces.append(pa.concat_arrays(more).take(arrow.from_numpy(new)))
             self._grow(count)
-        sums = self.sums.take(codes, axis=0)
-        self.sums[codes] = np.add(sums, later.sums[:size], out=sums)
-        lows = self.lows.take(codes, axis=0)
-        self.lows[codes] = np.minimum(lows, later.lows[:size], out=lows)
+        for merging, own, more in (
+            (np.add, self.sums, later.sums),
+            (np.minimum, self.lows, later.lows),
+        ):
+            for totals, values in zip(own, more):
+                merging.at(totals, codes, values[:size])
         return self
 
     def _grow(self, held: int) -> None:
         check_group_count(len(self.ids) - 1)  # rows with no group have an id too
-        if len(self.ids) > len(self.sums):
-            spare = ((0, len(self.ids) * 3 // 2 - held), (0, 0))
-            self.sums = np.pad(self.sums[:held], spare)
-            self.lows = np.pad(self.lows[:held], spare, constant_values=np.inf)
+        if len(self.ids) > len(self.sums[0]):
+            spare = (0, len(self.ids) * 3 // 2 - held)
+            self.sums = [np.pad(own[:held], spare) for own in self.sums]
+            self.lows = [np.pad(own[:held], spare, constant_values=np.inf) for own in self.lows]
 
 
 def check_group_count(count: int) -> None:
     if count > limits.GROUPS:
         raise DataError(f"--by makes more groups than the limit of {limits.GROUPS:,}.")
-
-
-def as_columns(arrays: Sequence[Floats], count: int) -> Floats:
-    return np.ascontiguousarray(np.array(arrays, float).reshape(len(arrays), count).T)
 
 
 def lowest_by(values: Floats, codes: Ints, count: int) -> Floats:

@@ -18,6 +18,11 @@ def call(function: str, *arguments: Array, **options: Any) -> Array:
     return getattr(pyarrow.compute, function)(*arguments, **options)
 
 
+def release_memory() -> None:
+    """Arrow keeps what the parser freed, which NumPy's next arrays could not use."""
+    pa.default_memory_pool().release_unused()
+
+
 def single(column: Array) -> Array:
     if not isinstance(column, pa.ChunkedArray):
         return column

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from lrcli.report.document import Facts, Grid, Part, csv_bytes, on_the_point
+from lrcli.report.document import Facts, Grid, Part, csv_lines, on_the_point
 from lrcli.report.formats import Report
 from lrcli.workflows.sweeps.results import BiasvarResult
 
@@ -26,7 +26,7 @@ def biasvar_report(result: BiasvarResult) -> Report:
     }
     return Report(
         lambda: content,
-        lambda: csv_bytes(records),
+        lambda: csv_lines(records),
         lambda: _parts(result, records),
         result.notes.messages,
     )

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from lrcli.report.document import Facts, Grid, Part, csv_bytes, filled, number
+from lrcli.report.document import Facts, Grid, Part, csv_lines, filled, number
 from lrcli.report.formats import Report
 from lrcli.text import listed, shortened
 from lrcli.workflows.describe import Column, Description
@@ -22,8 +22,8 @@ def describe_report(result: Description) -> Report:
             "notes": result.notes.messages,
         }
 
-    def csv() -> bytes:
-        return csv_bytes([vars(c) | {"levels": listed(_levels(c))} for c in result.columns])
+    def csv() -> list[bytes]:
+        return csv_lines([vars(c) | {"levels": listed(_levels(c))} for c in result.columns])
 
     return Report(content, csv, lambda: _parts(result), result.notes.messages)
 

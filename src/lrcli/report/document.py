@@ -91,11 +91,11 @@ def as_text_cells(texts: Sequence[str]) -> arrow.Array:
     return cells if is_plain.all() else arrow.from_strings(list(map(as_text, texts)))
 
 
-def csv_bytes(records: Sequence[dict[str, Any]]) -> bytes:
+def csv_lines(records: Sequence[dict[str, Any]]) -> list[bytes]:
     def cell(value: Any) -> str:
         return (
             "" if value is None else as_text(value) if isinstance(value, str) else json.dumps(value)
         )
 
     rows = [list(records[0]), *(list(map(cell, record.values())) for record in records)]
-    return b"".join(map(csv_line, rows))
+    return list(map(csv_line, rows))

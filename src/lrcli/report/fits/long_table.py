@@ -17,7 +17,7 @@ from lrcli.results.model import Coefficient, Model
 
 _FIGURES = [field.name for field in fields(Coefficient)][1:]
 _OF_FITS = ("rows", "r_squared", "residual_sd")
-_BLOCK_ROWS = 20_000
+_BLOCK_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class LongTable:
         texts = (np.array(each.spellings, object)[each.codes] for each in self.texts.values())
         return dict(zip(self.names, [*texts, *self.figures, *self.of_fits[:, self.fits]]))
 
-    def csv(self) -> bytes:
+    def csv(self) -> Iterator[bytes]:
         spellings = [text_cells(as_text_cells(each.spellings)) for each in self.texts.values()]
 
         def block(start: int) -> bytes:
@@ -48,8 +48,8 @@ class LongTable:
                 [*texts, *map(number_cells, self.figures[:, rows]), ends], self.fits[rows] - first
             )
 
-        blocks = ordered_map(block, range(0, len(self.fits), _BLOCK_ROWS), None)
-        return b"".join([csv_line(list(map(as_text, self.names))), *blocks])
+        yield csv_line(list(map(as_text, self.names)))
+        yield from ordered_map(block, range(0, len(self.fits), _BLOCK_ROWS), None)
 
 
 def _joined(figures: Floats) -> arrow.Array:

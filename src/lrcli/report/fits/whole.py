@@ -1,8 +1,9 @@
 """A result's report, in each of its forms."""
 
+from collections.abc import Iterable
 from functools import partial
 
-from lrcli.report.document import Part, csv_bytes
+from lrcli.report.document import Part, csv_lines
 from lrcli.report.fits.content import result_content
 from lrcli.report.fits.groups import group_parts
 from lrcli.report.fits.long_table import long_table
@@ -24,9 +25,9 @@ def fit_report(result: FitResult) -> Report:
     )
 
 
-def _csv(result: FitResult) -> bytes:
+def _csv(result: FitResult) -> Iterable[bytes]:
     if result.lone:
-        return csv_bytes(list(map(vars, result.lone.model.coefficients)))
+        return csv_lines(list(map(vars, result.lone.model.coefficients)))
     return long_table([fit.model for fit in result.fits]).csv()
 
 

@@ -13,7 +13,6 @@ from lrcli.data.gathering import described
 from lrcli.data.group_datasets import for_each_group
 from lrcli.data.groups import (
     ByGroup,
-    as_columns,
     check_group_count,
     factorised,
     group_ids,
@@ -63,11 +62,14 @@ class _FirstPass:
         codes, firsts = factorised(ids)
         count, is_whole = len(firsts), len(training) == len(rows)
         own = codes if is_whole else codes[training.numbers - rows.numbers[0]]
-        logs = None if training.weights is None else np.log(training.weights)
-        sums = [
-            np.bincount(codes),
-            np.bincount(own, minlength=count),
-            np.bincount(own, logs, count) * (logs is not None),
+        read, weights = np.bincount(codes), training.weights
+        logs = (
+            np.zeros(count) if weights is None else np.bincount(own, np.log(weights), count) * 1.0
+        )
+        sums: list[Floats] = [
+            read,
+            read.copy() if is_whole else np.bincount(own, minlength=count),
+            logs,
         ]
         if self.sums_products:
             sums += stacking.products_by_group(self.design, training, own, count)
@@ -75,9 +77,7 @@ class _FirstPass:
         lows = [lowest_by(sign * each, own, count) for sign in (1, -1) for each in values]
         labels = [[labels_at(rows.frame, name, firsts)] for name in self.rule.by]
         tally = Tally.of(training, category_columns(term.factors for term in self.design.terms))
-        return _Found(
-            tally, ByGroup(ids[firsts], as_columns(sums, count), as_columns(lows, count), labels)
-        )
+        return _Found(tally, ByGroup(ids[firsts], sums, lows, labels))
 
 
 def fit_groups(task: Task, dataset: Dataset) -> FittedGroups:
@@ -101,6 +101,8 @@ def fit_groups(task: Task, dataset: Dataset) -> FittedGroups:
     check_group_count(len(order))
     check_panel_count(len(order) if spec.plots else 0)
     census = stacking.Census.of(found.groups, order, ranged)
+    fates = found.tally.fates
+    del found  # its sums are in the census
     stack, is_stacked, reasons = None, np.zeros(len(order), bool), dict[int, str]()
     if may_stack and stacking.is_worthwhile(design, census, dataset):
         stack, is_stacked, reasons = stacking.stacked(spec, design, census, dataset)
@@ -115,7 +117,7 @@ def fit_groups(task: Task, dataset: Dataset) -> FittedGroups:
             reasons[int(rest[at])] = str(outcome)
         else:
             own[int(rest[at])] = outcome
-    fates, filtered = found.tally.fates, dataset.filtered_rows
+    filtered = dataset.filtered_rows
     tested, held = sum(f.model.rows.test for f in own.values()), bool(spec.test_size)
     used = fates["used"] - tested * held
     model = GroupedModel(

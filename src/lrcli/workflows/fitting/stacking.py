@@ -21,7 +21,7 @@ from lrcli.core.stacked import (
     transposed_times,
 )
 from lrcli.data.dataset import Dataset
-from lrcli.data.groups import ByGroup, as_columns, factorised, group_ids
+from lrcli.data.groups import ByGroup, factorised, group_ids
 from lrcli.data.rows import Rows
 from lrcli.data.runner import merged
 from lrcli.design.arithmetic import evaluate
@@ -77,7 +77,7 @@ class Census:
 
     @staticmethod
     def of(groups: ByGroup, order: Ints, ranged: list[str]) -> "Census":
-        sums, ends = (np.ascontiguousarray(each[order].T) for each in (groups.sums, groups.lows))
+        sums, ends = (np.array([own[order] for own in each]) for each in (groups.sums, groups.lows))
         lows, highs = dict(zip(ranged, ends)), dict(zip(ranged, -ends[len(ranged) :]))
         read, used = sums[:2].astype(int)
         return Census(groups.ids[order], read, used, sums[2], sums[3:], lows, highs)
@@ -231,7 +231,7 @@ class _Summing:
             return None
         codes, firsts = factorised(groups)
         sums = self.function(rows, groups, codes, len(firsts))
-        return ByGroup(groups[firsts], as_columns(sums, len(firsts)), np.empty((len(firsts), 0)))
+        return ByGroup(groups[firsts], sums)
 
 
 def _summed(dataset: Dataset, ids: Ints, function: partial[list[Floats]], width: int) -> Floats:
@@ -242,5 +242,5 @@ def _summed(dataset: Dataset, ids: Ints, function: partial[list[Floats]], width:
     )
     dataset.expect_more_passes()
     if found := dataset.reduce(summing.of_block, "Fitting groups"):
-        sums[:, found.ids] = found.sums[: len(found.ids)].T
+        sums[:, found.ids] = [own[: len(found.ids)] for own in found.sums]
     return sums
