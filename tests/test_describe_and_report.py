@@ -125,10 +125,12 @@ def test_text_stays_text_in_latex(cli, odd_models):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_latex_compiles(cli, odd_models):
     cli.ok("report", *odd_models, "--anova", "--hypothesis", "b = 1", "-o", "several.tex")
-    write("one.tex", cli.ok("fit", "d.csv", "-y", "y", "--ridge", "0,1", "--format", "latex").out)
+    write(
+        "one.tex", cli.ok("fit", "d.csv", "-f", "y ~ kind*b*h", "--anova", "--format", "latex").out
+    )
     body = r"\begin{document}\input{several}\par\input{one}\end{document}"
     write("paper.tex", r"\documentclass{article}\usepackage{booktabs}" + body)
     done = subprocess.run(
         ["pdflatex", "-halt-on-error", "paper"], capture_output=True, errors="replace"
     )
-    assert done.returncode == 0, done.stdout[-1500:]
+    assert done.returncode == 0 and "Overfull" not in done.stdout, done.stdout[-1500:]

@@ -255,3 +255,26 @@ def test_ids_keep_their_codes_as_the_index_grows():
         index.add(more)
     np.testing.assert_array_equal(index.codes(np.concatenate([first, *others])), np.arange(5000))
     assert (index.codes(absent) == -1).all()
+
+
+def test_groups_by_an_expression(cli):
+    table = people(900).assign(day=pd.date_range("2020-01-01", periods=900))
+    fits = cli.fit(write("d.csv", table), "-f", "y ~ a", "--by", "year(day),g", "-o", "m.json")[
+        "fits"
+    ]
+    where = ["--where", "year(day) == 2021 and g == 'north'"]
+    alone = cli.fit("d.csv", "-f", "y ~ a", *where, "-o", "alone.json")
+    assert fits[4]["group"] == {"year(day)": "2021", "g": "north"}
+    np.testing.assert_allclose(Report(fits[4]).column("estimate"), alone.column("estimate"))
+    np.testing.assert_allclose(
+        *(cli.predictions(m, "d.csv", *where) for m in ("m.json", "alone.json"))
+    )
+    assert 'year(day) == 2021 and g == "north"' in cli.ok("report", "alone.json").out
+
+
+def test_a_hypothesis_that_no_group_can_test_stops_none(cli):
+    table = people().assign(side=lambda t: t.g == "west")
+    found = cli.fit(
+        write("d.csv", table), "-f", "y ~ g", "--by", "side", "--hypothesis", "g=west = g=north"
+    )
+    assert "lacks a level that it names" in found.notes and "is all g=west" in found.notes

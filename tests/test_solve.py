@@ -86,7 +86,7 @@ def test_a_target_beyond_the_turn_has_no_value(cli):
     )
     found = solved(cli, {"y": [215, 300, None], "id": ["a", "b", "c"]})
     assert 10 < found.solved[0] < 15 and found.solved[1:].isna().all()
-    assert list(found.note[1:]) == ["the curve never gives this target", "no value of y"]
+    assert list(found.note[1:]) == ["the curve never gives this target", "no usable value of y"]
 
 
 def test_a_curve_that_cannot_be_inverted_is_refused(cli):
@@ -103,3 +103,11 @@ def test_each_analyte_has_its_own_curve(cli):
     cli.fit(write("d.csv", pd.concat(parts)), "-f", "y ~ x", "--by", "analyte", "-o", "m.json")
     found = solved(cli, {"analyte": ["A50", "A2", "A3"], "y": [200, 10, 1], "x": "n.d."})
     np.testing.assert_allclose(found.solved, [4, 5, np.nan], rtol=0.02)
+
+
+def test_a_turn_in_the_lowest_decade_is_found(cli):
+    x = np.repeat(10.0 ** np.arange(-3, 4), 2)
+    write("d.csv", pd.DataFrame({"x": x, "y": (np.log10(x) + 2) ** 2 + np.tile([0.01, -0.01], 7)}))
+    cli.fit("d.csv", "-f", "y ~ log10(x) + log10(x)^2", "-o", "m.json")
+    said = cli.refusal("predict", "m.json", "d.csv", "--solve", "x")
+    assert float(said.split("x = ")[1].split(",")[0]) == pytest.approx(0.01, rel=0.03)

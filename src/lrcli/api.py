@@ -25,7 +25,7 @@ from lrcli.results.model_file import load_models, save_models
 from lrcli.spec.base import Spec
 from lrcli.spec.commands import FitSpec, PredictSpec, Testing
 from lrcli.spec.extensions import format_for
-from lrcli.text import listed
+from lrcli.text import listed, quoted, suggestion
 from lrcli.workflows.predict import Predicted, Predictor
 from lrcli.workflows.report import result_of
 
@@ -155,6 +155,10 @@ class Regressions(_Fitted, Sequence[Regression | None]):
 
     def __getitem__(self, key: int | str) -> Regression | None:  # type: ignore[override]
         """By position or by label."""
+        if isinstance(key, str) and key not in self._places:
+            raise KeyError(
+                f"No fit is labelled {quoted(key)}. {suggestion(key, self.labels[:1000])}"
+            )
         fit, at = self._places[key if isinstance(key, str) else self.labels[key]]
         fitted = fit if isinstance(fit, FittedModel) else fit.fitted(at)
         if fitted is None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from lrcli.cli.options import COMMANDS, Command
 from lrcli.errors import LrcliError
+from lrcli.io.output import CLOSED_PIPE
 from lrcli.report.messages import say
 
 
@@ -28,6 +29,8 @@ def run(arguments: Sequence[str]) -> int:
     except MemoryError:
         say("error", "Out of memory. It grows with the square of the terms: use fewer, or --cv 0.")
         return 1
+    except BrokenPipeError:  # of stderr, under 2>&1
+        return CLOSED_PIPE
     except OSError as error:  # from --help or --version; a command names its own faults
         say("error", f"{error.strerror or error}.")
         return 1

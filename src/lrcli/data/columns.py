@@ -87,7 +87,7 @@ class Columns:
         def kind_of(name: str) -> Kind | None:
             profile = self.profile(name)
             if name in ordinals or profile.kind == "codes":
-                return "codes"
+                return "text" if name not in ordinals and self.evidence(name).words else "codes"
             if profile.kind in ("number", "date", "text"):
                 return "boolean" if profile.is_boolean else profile.kind
             return None

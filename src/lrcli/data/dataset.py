@@ -53,6 +53,11 @@ class Dataset:
         return self._reading.columns
 
     @property
+    def condition(self) -> str:
+        """That of --where, spelled."""
+        return self._reading.filter.condition if self._reading.filter else ""
+
+    @property
     def is_small(self) -> bool:
         """Whether the head is all of it."""
         return self.table.is_all_head
@@ -175,7 +180,7 @@ class Dataset:
         reading.take_census(self.columns.open)
         while True:
             request = replace(
-                reading.request(variables, self.rule.by), every_record=True, **passing
+                reading.request(variables, self.rule.by_columns), every_record=True, **passing
             )
             delimiter = self.table.first.delimiter if self.columns.by_file is None else None
             finish = partial(_finish_records, function, reading.has_sought_totals, delimiter)
@@ -197,7 +202,7 @@ class Dataset:
             except LrcliError as error:
                 files_begun = range((done >> LINE_BITS) + 1)
                 if not reading.reconsider(error) or not reading.request(
-                    variables, self.rule.by
+                    variables, self.rule.by_columns
                 ).agrees_with(request, files_begun):
                     raise
         if findings:
@@ -209,10 +214,10 @@ class Dataset:
     def _scan(self, step: str, finish: "_Finish | None") -> Scan:
         reading, rule = self._reading, self._shared_rule or self.rule
         watched = self.columns.open if finish and not reading.is_confirmed else None
-        identified = list(dict.fromkeys([*filter(None, [rule.cluster]), *rule.by]))
+        identified = list(dict.fromkeys([*filter(None, [rule.cluster]), *rule.by_columns]))
         request = replace(
             reading.request(rule.variables, identified, watched or ()),
-            labelled=rule.by,
+            labelled=rule.by_columns,
             lenient=self.names.distinct * self.tolerates_faults,
         )
         return reading.scan(step, request, partial(parsed, watched), finish)

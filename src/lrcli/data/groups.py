@@ -9,7 +9,8 @@ import pyarrow as pa
 from lrcli import limits
 from lrcli.core.arrays import Floats, Ints, mixed
 from lrcli.core.id_index import IdIndex
-from lrcli.design.frame import Frame
+from lrcli.design.arithmetic import evaluate
+from lrcli.design.frame import Frame, Identities
 from lrcli.errors import DataError
 from lrcli.io import arrow
 from lrcli.io.arrow import Array
@@ -25,7 +26,14 @@ def combined_ids(columns: Sequence[Ints]) -> Ints:
 
 
 def group_ids(frame: Frame, by: Sequence[str]) -> Ints:
-    return combined_ids([frame.identities[name].numbers for name in by])
+    return combined_ids([_identities(frame, name).numbers for name in by])
+
+
+def _identities(frame: Frame, name: str) -> Identities:
+    """Of a column, or of an expression such as year(day)."""
+    if name in frame.identities:
+        return frame.identities[name]
+    return identities.of_numbers(evaluate(name, frame))
 
 
 def factorised(ids: Ints) -> tuple[Ints, Ints]:
@@ -38,7 +46,7 @@ def factorised(ids: Ints) -> tuple[Ints, Ints]:
 
 def labels_at(frame: Frame, name: str, rows: Ints) -> Array:
     """Numbers or text. The frame must be as it was read."""
-    numbers, _, cells = frame.identities[name]
+    numbers, _, cells = _identities(frame, name)
     if cells is None:
         return arrow.from_numpy(identities.as_numbers(numbers[rows]))
     return cells.take(arrow.from_numpy(rows))

@@ -17,7 +17,11 @@ def read_as_saved(
 ) -> None:
     """Have the dataset read these variables, each in the new table's own spelling."""
     variables = tuple(dict.fromkeys(variables))
-    wanted = [*(variable.name for variable in variables if not variable.is_derived), *by]
+    rule = joint_rule([RowRule(variables, by=by)])
+    wanted = [
+        *(variable.name for variable in variables if not variable.is_derived),
+        *rule.by_columns,
+    ]
     names = dict.fromkeys(name for name in wanted if name not in constants)
     if absent := [name for name in names if name not in dataset.names]:
         others = f" The model also needs {listed(absent[1:], 12)}." if absent[1:] else ""
@@ -25,6 +29,6 @@ def read_as_saved(
     for variable in variables:
         if not (variable.has_levels or variable.is_derived):
             dataset.columns.profile(variable.name)
-    for name in by:
+    for name in rule.by_columns:
         dataset.columns.consult_for_identities(name)
-    dataset.rule = joint_rule([RowRule(variables, by=by)])
+    dataset.rule = rule

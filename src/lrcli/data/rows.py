@@ -75,7 +75,12 @@ class RowRule:
     refuses_gaps: bool = False
     holdout: Holdout | None = None
     folds: Folds = field(default_factory=Folds)
-    by: tuple[str, ...] = ()  # the columns whose levels make groups
+    by: tuple[str, ...] = ()  # the columns whose levels make groups; or derived variables
+
+    @property
+    def by_columns(self) -> list[str]:
+        derived = {variable.name for variable in self.variables if variable.is_derived}
+        return [name for name in self.by if name not in derived]
 
     def held_out(self, rows: Rows) -> Rows:
         """The test rows, as they were read."""

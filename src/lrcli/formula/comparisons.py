@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from lrcli.formula.names import ColumnNames, Kind
-from lrcli.formula.tree import CALENDAR, Day, Expression, Operation, Text, spelled
+from lrcli.formula.tree import CALENDAR, Day, Expression, Operation, Text, spelled, uses
 from lrcli.text import listed, plain_number, quoted
 
+_NOT_A_DATE = "{} is a date. Compare it with one written like 2024-01-31, or use year()."
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
@@ -15,7 +16,10 @@ def comparison(
     operator: str, left: Expression, rights: Sequence[Expression], columns: ColumnNames | None
 ) -> Operation:
     """`rights` has several items for `in`. Raises ValueError with the reason."""
-    if operator != "in" and isinstance(left, float | Text | Day):
+    is_constant = isinstance(left, float | Text | Day) or (
+        not any(uses(left)) and any(uses(rights[0]))
+    )
+    if operator != "in" and is_constant:
         operator, left, rights = _MIRRORED.get(operator, operator), rights[0], [left]
     if isinstance(left, Text) or not isinstance(left, str | Operation):
         raise ValueError(
@@ -41,6 +45,11 @@ def _kind(expression: Expression, columns: ColumnNames | None) -> Kind | None:
     return None if is_shift else "number"  # a date less a date is a number, and plus 1 a date
 
 
+def _has_day(expression: Expression) -> bool:
+    operands = expression.operands if isinstance(expression, Operation) else ()
+    return isinstance(expression, Day) or any(map(_has_day, operands))
+
+
 def _matched(
     left: Expression,
     kind: Kind | None,
@@ -51,6 +60,9 @@ def _matched(
     name = spelled(left)
     if isinstance(right, str | Operation):
         other = _kind(right, columns)
+        is_arithmetic = not any(uses(right)) and not _has_day(right)  # as 2024/01/31 would be
+        if kind == "date" and (other == "number" or is_arithmetic):
+            raise ValueError(_NOT_A_DATE.format(name))
         if kind and other and (kind == "text") != (other == "text") and other != "boolean":
             raise ValueError(f"One of {name} and {spelled(right)} is text, and the other is not.")
         return right
@@ -64,12 +76,14 @@ def _matched(
     if kind == "date" or (kind is None and Day.of(text)):
         if day := Day.of(text):
             return day
-        raise ValueError(f"{name} is a date. Compare it with one like 2024-01-31, or use year().")
+        raise ValueError(_NOT_A_DATE.format(name))
     names = CALENDAR.get(left.operator, ()) if isinstance(left, Operation) else ()
     if text[:3].title() in names:
         return names.index(text[:3].title()) + 1.0
     with suppress(ValueError):
         if math.isfinite(number := float(text)):
             return number
-    holds = f"is one of {listed(names)}" if names else "holds numbers"
+    holds = (
+        f"is one of {listed(names)}" if names else "holds numbers (write 6:30 as 6.5, and 5% as 5)"
+    )
     raise ValueError(f"{name} {holds}, so it cannot be compared with {quoted(text)}.")

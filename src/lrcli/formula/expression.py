@@ -184,6 +184,13 @@ class ExpressionParser:
 
     def _operation(self, operator: str, *operands: Expression) -> Operation:
         self._count_operator()
+        if operator in ("and", "or", "not") and any(
+            isinstance(o, float | Text | Day) for o in operands
+        ):
+            message = (
+                f"'{operator}' joins whole comparisons. For several values, write x in [4, 6]."
+            )
+            raise self.tokens.error(message, self.tokens.peek(-1))
         if any(isinstance(operand, Text) for operand in operands):
             raise self.tokens.error(_STRAY_TEXT, self.tokens.peek(-1))
         return Operation(operator, operands)

@@ -62,9 +62,8 @@ def _with_placeholders(text: str, names: Mapping[str, object], found: list[str])
         word = name or _WORD.match(text, at)[0]  # type: ignore[index]
         alike = (n for n in names if n.casefold() == unbackticked(word).casefold())
         if (name := name or next(alike, None)) is None:
-            raise UnknownName(
-                f"The model has no coefficient {quoted(word)}. {suggestion(word, names)}"
-            )
+            hint = suggestion(word, (n for n in names if n != "intercept"))
+            raise UnknownName(f"The model has no coefficient {quoted(word)}. {hint}")
         level = re.match(r"=[\w.]+", text[at + len(word) :])
         levels = [n for n in names if n.startswith(name + "=")]
         if (

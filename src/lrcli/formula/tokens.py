@@ -62,6 +62,8 @@ class Tokens:
             return self.error(f"This {mark} never closes.", token)
         if token.text == "=":
             return self.error("To compare, write ==.", token)
+        if token.text in ("%", "$", "€"):
+            return self.error("Write the number without its unit: 5% is 5.", token)
         found = "the end" if token.kind == "end" else quoted(token.text)
         return self.error(f"Expected {wanted}, but found {found}.", token)
 

@@ -13,7 +13,7 @@ import numpy as np
 from lrcli.core.arrays import Floats, Mask
 from lrcli.core.distributions import f_tail, t_quantile
 from lrcli.core.extended import Extended
-from lrcli.design.design import Column
+from lrcli.design.design import Column, Design
 from lrcli.errors import DataError, UsageError
 from lrcli.formula.names import unbackticked
 from lrcli.formula.restrictions import parse_restrictions
@@ -74,7 +74,7 @@ class Tester:
     def hypothesis(self, text: str, shown: Sequence[Coefficient] = ()) -> Hypothesis:
         """`shown` may lack estimates that the model has, since they mean something else in it."""
         model, (estimates, factor, _) = self.model, self._raw
-        restrictions = parse_restrictions(text, self._names())
+        restrictions = parse_restrictions(text, coefficient_names(model.design))
         weights = np.zeros((len(restrictions), len(estimates)))
         for row, restriction in zip(weights, restrictions):
             row[list(restriction.weights)] = list(restriction.weights.values())
@@ -106,15 +106,6 @@ class Tester:
         margin = error * t_quantile(model.method.level, self.df)
         return Hypothesis(text, *test, estimate, error, estimate - margin, estimate + margin)
 
-    def _names(self) -> dict[str, list[int]]:
-        """Each coefficient, and each term for all of its own. Backticks are optional."""
-        terms: dict[str, list[int]] = {}
-        for at, column in enumerate(self.model.design.columns):
-            for name in {column.term.name or "intercept", str(column.term) or "intercept"}:
-                terms.setdefault(name, []).append(at)
-        names = terms | {column.name: [at] for at, column in enumerate(self.model.design.columns)}
-        return {unbackticked(name): at for name, at in names.items()} | names
-
     def _zeroing(self, chosen: Mask) -> tuple[Floats, int]:
         """z for as much of 'these coefficients are zero' as can be tested, and how much that is."""
         centring = self.model.design.centring
@@ -134,6 +125,18 @@ class Tester:
         if not count or not np.isfinite(f := float(z @ z) / count):
             return count, None, None
         return count, f, f_tail(f, count, self.df)
+
+
+def coefficient_names(design: Design) -> dict[str, list[int]]:
+    """Each coefficient, and each term for all of its own. Backticks are optional."""
+    terms: dict[str, list[int]] = {}
+    for at, column in enumerate(design.columns):
+        for name in dict.fromkeys(
+            [column.term.name or "intercept", str(column.term) or "intercept"]
+        ):
+            terms.setdefault(name, []).append(at)
+    names = terms | {column.name: [at] for at, column in enumerate(design.columns)}
+    return {unbackticked(name): at for name, at in names.items()} | names
 
 
 def _unit_rows(matrix: Floats) -> Floats:

@@ -10,7 +10,7 @@ from typing import IO
 
 from lrcli.errors import DataError, UsageError
 
-_CLOSED_PIPE = 141  # what a shell reports for a program that SIGPIPE ended
+CLOSED_PIPE = 141  # what a shell reports for a program that SIGPIPE ended
 
 
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
@@ -54,7 +54,7 @@ def writing(path: str) -> Iterator[IO[bytes]]:
         with _replacing(os.path.realpath(path), status) as stream:
             yield stream
     except BrokenPipeError:
-        raise SystemExit(_CLOSED_PIPE) from None
+        raise SystemExit(CLOSED_PIPE) from None
     except OSError as error:
         name = "to stdout" if path == "-" else path
         raise DataError(f"Cannot write {name}: {error.strerror or error}.") from None

@@ -10,6 +10,7 @@ from lrcli.io import arrow
 from lrcli.io.csv_writer import csv_line
 from lrcli.text import visible
 
+GAP = 2  # letters between columns
 _FORMULA = re.compile(r"\s*(?:[=@]|[-+](?![\d.]*(?:[eE][-+]?\d+)?$))")
 
 
@@ -33,6 +34,19 @@ class Grid:
 
 
 Part = str | Facts | Grid
+
+
+def column_groups(
+    widths: list[int], width: int, named_by: int, split_before: int | None
+) -> list[list[int]]:
+    """The columns of each piece of a table that is too wide to stay whole."""
+    groups = [list(range(named_by))]
+    for at in range(named_by, len(widths)):
+        needed = sum(widths[held] + GAP for held in groups[-1]) + widths[at]
+        if len(groups[-1]) > named_by and (needed > width or at == split_before):
+            groups.append(list(range(named_by)))
+        groups[-1].append(at)
+    return groups
 
 
 def filled(columns: Sequence[tuple[str, list[str]]]) -> list[tuple[str, list[str]]]:
@@ -65,10 +79,13 @@ def p_value(value: float | None) -> str:
 
 def on_the_point(values: Iterable[float | None], digits: int = 6) -> list[str]:
     """Numbers padded so that, aligned right, their decimal points line up if that costs little."""
-    cells = [number(value, digits) for value in values]
+    return aligned([number(value, digits) for value in values], digits + 7)
+
+
+def aligned(cells: list[str], widest: int = 13) -> list[str]:
     heads = [len(cell.partition(".")[0].partition("e")[0]) for cell in cells]
     tail = max((len(cell) - head for cell, head in zip(cells, heads)), default=0)
-    if max(heads, default=0) + tail > digits + 7:
+    if max(heads, default=0) + tail > widest:
         return cells
     return [cell and cell.ljust(head + tail) for cell, head in zip(cells, heads)]
 

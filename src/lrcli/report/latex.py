@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from lrcli.report.document import Facts, Grid, Part
+from lrcli.report.document import GAP, Facts, Grid, Part, column_groups
 from lrcli.text import visible
 
 _WORDS = {
@@ -45,7 +45,8 @@ _CAPITALS = (
     "Omega",
 )
 _FIGURE = re.compile(r"(\(?)([<>]?-?[\d.,]+)(?:e([-+]\d+))?(\)?)(\**)")
-_WIDE = 50  # letters, from which a column of text wraps
+_LINE, _SMALL_LINE, _WRAPPED = 68, 76, 22  # letters: across an article's page, and of a long name
+_BREAKS = re.compile(r"(?<=[:=_])")
 
 
 def escaped(text: str) -> str:
@@ -79,28 +80,44 @@ def _tabular(alignments: str, lines: Sequence[str]) -> str:
 
 
 def _grid(grid: Grid) -> str:
-    def row(cells: Sequence[str]) -> str:
-        own = (escaped(c) if at in grid.text_columns else _figure(c) for at, c in enumerate(cells))
-        return " & ".join(own) + r" \\"
-
-    headings, columns = zip(*grid.columns)
-    body = list(map(row, zip(*columns)))
-    if grid.rule_before is not None:
-        body.insert(grid.rule_before, r"\midrule")
-    alignments = "".join(
-        "r"
-        if at not in grid.text_columns
-        else "l"
-        if max(map(len, cells), default=0) < _WIDE
-        else r"p{0.45\linewidth}"
-        for at, cells in enumerate(columns)
+    """One that would pass the margin is set smaller, then has its names wrapped, then is split."""
+    widths = [max(len(cell.strip()) for cell in (name, *cells)) for name, cells in grid.columns]
+    is_small = sum(widths) + 3 * len(widths) > _LINE
+    if sum(widths) + GAP * len(widths) > _SMALL_LINE:
+        widths = [
+            min(own, _WRAPPED) if at in grid.text_columns else own for at, own in enumerate(widths)
+        ]
+    pieces = column_groups(widths, _SMALL_LINE, grid.named_by, None)
+    tables = "\n\n\\smallskip\n".join(
+        _piece(grid, {at: widths[at] for at in own}) for own in pieces
     )
-    head = " & ".join(map(escaped, headings)) + r" \\"
-    table = _tabular(alignments, [r"\toprule", head, r"\midrule", *body, r"\bottomrule"])
+    if is_small:
+        tables = f"{{\\footnotesize\\setlength{{\\tabcolsep}}{{4pt}}%\n{tables}\\par}}"
     note = f"\n\n\\smallskip\\noindent{{\\footnotesize {escaped(grid.note)}\\par}}" * bool(
         grid.note
     )
-    return f"% {visible(grid.title)}\n{table}{note}"
+    return f"% {visible(grid.title)}\n{tables}{note}"
+
+
+def _piece(grid: Grid, widths: dict[int, int]) -> str:
+    alignments, columns = "", list[list[str]]()
+    for at, width in widths.items():
+        heading, cells = grid.columns[at]
+        own = [escaped(heading), *map(escaped if at in grid.text_columns else _figure, cells)]
+        if at in grid.text_columns and max(map(len, cells), default=0) > width:
+            alignments += f"p{{{width / 2:g}em}}"
+            own = [
+                r"\raggedright " * (len(columns) + 1 < len(widths))
+                + _BREAKS.sub(r"\\allowbreak{}", cell)
+                for cell in own
+            ]
+        else:
+            alignments += "l" if at in grid.text_columns else "r"
+        columns.append(own)
+    head, *body = (" & ".join(cells) + r" \\" for cells in zip(*columns))
+    if grid.rule_before is not None:
+        body.insert(grid.rule_before, r"\midrule")
+    return _tabular(alignments, [r"\toprule", head, r"\midrule", *body, r"\bottomrule"])
 
 
 def document_bytes(parts: Sequence[Part], notes: Sequence[str]) -> bytes:

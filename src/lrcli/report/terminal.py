@@ -11,10 +11,9 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from lrcli.report.document import Facts, Grid, Part
+from lrcli.report.document import GAP, Facts, Grid, Part, column_groups
 from lrcli.text import visible
 
-_GAP = 2
 _WIDEST_TEXT = 36
 
 
@@ -37,7 +36,7 @@ def _drawings(part: Part, width: int) -> Iterator[RenderableType]:
     if isinstance(part, str):
         yield Text(visible(part), "yellow")
     elif isinstance(part, Facts):
-        table = Table.grid(padding=(0, _GAP))
+        table = Table.grid(padding=(0, GAP))
         table.add_column(style="bold", no_wrap=True)
         table.add_column(overflow="fold")
         for name, value in part.pairs:
@@ -61,16 +60,16 @@ def _with_gap(grid: Grid) -> Grid:
 def _tables(grid: Grid, width: int) -> Iterator[RenderableType]:
     columns = [[visible(cell) for cell in (heading, *cells)] for heading, cells in grid.columns]
     widths = [max(max(map(cell_len, cells)), 1) for cells in columns]
-    if sum(widths) + _GAP * (len(widths) - 1) > width:
+    if sum(widths) + GAP * (len(widths) - 1) > width:
         for at in range(1, len(widths)):
             body = 0 if at in grid.text_columns else max(map(cell_len, columns[at][1:]), default=0)
             widths[at] = min(widths[at], max(min(_WIDEST_TEXT, width // 2), body))
-        beside = sum(each + _GAP for each in widths[1 : grid.split_before])
+        beside = sum(each + GAP for each in widths[1 : grid.split_before])
         if 0 in grid.text_columns:
             widths[0] = min(widths[0], max(min(_WIDEST_TEXT, width // 2), width - beside))
-    groups = _groups(widths, width, grid.named_by, None)
+    groups = column_groups(widths, width, grid.named_by, None)
     if len(groups) > 1:
-        groups = _groups(widths, width, grid.named_by, grid.split_before)
+        groups = column_groups(widths, width, grid.named_by, grid.split_before)
     for number, group in enumerate(groups):
         if number:
             yield ""
@@ -87,21 +86,9 @@ def _folded(text: str, width: int) -> list[str]:
     return lines
 
 
-def _groups(
-    widths: list[int], width: int, named_by: int, split_before: int | None
-) -> list[list[int]]:
-    groups = [list(range(named_by))]
-    for at in range(named_by, len(widths)):
-        needed = sum(widths[held] + _GAP for held in groups[-1]) + widths[at]
-        if len(groups[-1]) > named_by and (needed > width or at == split_before):
-            groups.append(list(range(named_by)))
-        groups[-1].append(at)
-    return groups
-
-
 def _table(grid: Grid, columns: dict[int, tuple[list[str], int]]) -> Table:
     """Each column's body is one cell of many lines, which Rich draws ten times faster than rows."""
-    total = sum(width + _GAP for _, width in columns.values()) - _GAP
+    total = sum(width + GAP for _, width in columns.values()) - GAP
     table = Table(
         box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0), width=total
     )

@@ -82,7 +82,10 @@ class GroupedModel:
 
     def groups_of(self, frame: Frame, columns: Columns) -> Ints:
         """Each row's group, or -1. The levels are spelt as `columns` reads the new table's."""
-        are_numbers = tuple(columns.peek(name).has_numeric_identities for name in self.levels)
+        are_numbers = tuple(
+            name not in frame.identities or columns.peek(name).has_numeric_identities
+            for name in self.levels
+        )
         if are_numbers not in self._indexes:
             ids = combined_ids(list(map(_ids, self.levels.values(), are_numbers)))
             # A level that no number spells matches no row, and gets an id that none has.

@@ -41,6 +41,7 @@ class Method:
     lasso: float
     errors: str
     level: float
+    where: str = ""  # the condition that its rows met
 
 
 @dataclass(frozen=True)

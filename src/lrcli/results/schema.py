@@ -78,12 +78,13 @@ class _Rows(Struct, omit_defaults=True):
     filtered: int = 0
 
 
-class _Method(Struct):
+class _Method(Struct, omit_defaults=True):
     scale: Literal["none", "minmax", "standard"]
     ridge: float
     lasso: float
     errors: str
     level: float
+    where: str = ""
 
 
 class _Coefficient(Struct):

@@ -187,7 +187,7 @@ class PredictSpec(Reading):
     set: v.Assignments = flag(
         (), "Predicting", "COL=VALUE", "Give every row this value. Repeatable.", repeats=True
     )
-    grid: v.Assignments = flag(
+    grid: v.Axes = flag(
         (),
         "Predicting",
         "COL=VALUES",

@@ -175,6 +175,13 @@ def _assignments(read: Callable[[Any], Value]) -> Callable[[Any], tuple[tuple[st
     return pairs
 
 
+def _axis(value: Any) -> str:
+    """From Python, a list stands for its items with commas between."""
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        return _text(value)
+    return ",".join('"' + str(item).replace('"', '""') + '"' for item in value)
+
+
 def _rising(value: Any) -> tuple[float, ...]:
     bounds = _each(_number)(value)
     if len(bounds) != 2 or not 0 < bounds[1] - bounds[0] < float("inf"):
@@ -255,6 +262,7 @@ Start = Annotated[
 Range = Annotated[tuple[float, ...], _rising]
 Orders = Annotated[tuple[tuple[str, tuple[str, ...]], ...], _assignments(_each(_name, _items))]
 Assignments = Annotated[tuple[tuple[str, str], ...], _assignments(_text)]
+Axes = Annotated[tuple[tuple[str, str], ...], _assignments(_axis)]
 Delimiter = Annotated[str, _delimiter]
 Encoding = Annotated[str, _encoding]
 FoldCount = Annotated[int | Literal["loo"], _fold_count]

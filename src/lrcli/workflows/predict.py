@@ -81,6 +81,11 @@ class Predictor:
             dict.fromkeys(n for m in models if isinstance(m, GroupedModel) for n in m.levels)
         )
         needed = [variable for design in self._designs for variable in self._needed(design)]
+        derived = {v.name for design in self._designs for v in design.variables if v.is_derived}
+        of_groups = [name for name in self._by if name in derived]
+        needed += [
+            variable for design in self._designs for variable in design.variables_of(*of_groups)
+        ]
         self._only_constants = data is None and not spec.data and not spec.grid
         if self._only_constants and needed and not spec.set:
             raise UsageError(
@@ -88,7 +93,7 @@ class Predictor:
             )
         self._constants = self._set_values()
         self.dataset = self._opened(data, Runner(spec.threads, progress))
-        names = dict.fromkeys([*(v.name for v in needed if not v.is_derived), *self._by])
+        names = dict.fromkeys(n for n in [*(v.name for v in needed), *self._by] if n not in derived)
         unset = [
             n
             for n in names

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lrcli.report.document import Facts, Grid, Part, filled, number, on_the_point, share
+from lrcli.report.document import Facts, Grid, Part, aligned, filled, number, on_the_point, share
 from lrcli.report.fits.long_table import long_table
 from lrcli.report.fits.one import design_facts, losses, rows_line, solver_line
 from lrcli.report.fits.tests import test_parts
@@ -32,11 +32,11 @@ def group_parts(groups: FittedGroups, source: str) -> list[Part]:
                 "; ".join(dict.fromkeys(map(solver_line, (first, *model.own.values())))), 200
             ),
         ),
-        *design_facts(model.design, listed(sorted(methods))),
+        *design_facts(model.design, listed(sorted(methods)), first.method.where),
     ]
     overview = Facts([pair for pair in pairs if pair[1]])
     if len(model) > _LISTED_GROUPS:
-        return [overview, _summary(model)]
+        return [overview, _summary(model), *_test_summary(groups)]
     fits = [
         (listed(model.group(at).values()), f)
         for at in range(len(model))
@@ -63,7 +63,7 @@ def _listing(groups: GroupedModel) -> Grid:
             (term, [cell and cell + error.ljust(width) for cell, error in zip(estimates, errors)])
         )
     figures = [
-        ("R²", [share(model.fit.r_squared if model else None) for model in models]),
+        ("R²", aligned([share(m.fit.r_squared if m else None) for m in models])),
         ("test RMSE", on_the_point((m.test.rmse if m and m.test else None for m in models), 4)),
     ]
     note = "Standard errors in parentheses. --format csv or json has every figure."
@@ -83,3 +83,19 @@ def _summary(groups: GroupedModel) -> Grid:
         columns.append((name, cells))
     note = "--format csv gives every group's figures, and json its tests and notes."
     return Grid("Estimates across the groups", columns, rule_before=len(series) - 3, note=note)
+
+
+def _test_summary(groups: FittedGroups) -> list[Part]:
+    p_values: dict[str, list[float]] = {}
+    for fitted in groups.own.values():
+        tests = [(row.term, row.p_value) for row in fitted.anova or ()]
+        for name, value in tests + [
+            (row.hypothesis, row.p_value) for row in fitted.hypotheses or ()
+        ]:
+            p_values.setdefault(name, []).extend([] if value is None else [value])
+    columns = [
+        ("test", list(p_values)),
+        ("groups", [f"{len(own):,}" for own in p_values.values()]),
+        ("with p < 0.05", [f"{sum(value < 0.05 for value in own):,}" for own in p_values.values()]),
+    ]
+    return [Grid("Tests across the groups", columns)] if p_values else []

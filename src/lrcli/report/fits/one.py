@@ -57,9 +57,10 @@ def rows_line(rows: RowCounts, source: str) -> str:
     )
 
 
-def design_facts(design: Design, errors: str) -> list[tuple[str, str]]:
+def design_facts(design: Design, errors: str, where: str) -> list[tuple[str, str]]:
     references = (f"{name}={level}" for name, level in reference_levels(design).items())
     pairs = [
+        ("Where", where),
         ("Weights", design.weights or ""),
         ("Errors", "" if errors in ("classical", "none") else errors),
         ("Reference", listed(references)),
@@ -96,7 +97,7 @@ def _overview(model: Model, source: str, left_out: LeftOut | None = None) -> Fac
                 f"{descent.gap_to_exact:.2g}; stable below {descent.max_stable_alpha:.4g}",
             )
         )
-    return Facts(pairs + design_facts(model.design, method.errors))
+    return Facts(pairs + design_facts(model.design, method.errors, method.where))
 
 
 def losses(left_out: LeftOut) -> str:

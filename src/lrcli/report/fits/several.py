@@ -42,7 +42,7 @@ def _legend(models: Sequence[Model], names: Sequence[str], source: str) -> Facts
             [
                 ("Rows", rows_line(model.rows, source)),
                 ("Solver", solver_line(model)),
-                *design_facts(model.design, model.method.errors),
+                *design_facts(model.design, model.method.errors, model.method.where),
                 *([("Test", model.test.method)] if model.test else []),
             ]
         )

@@ -12,6 +12,7 @@ from lrcli.report.fits.several import side_by_side
 from lrcli.report.fits.tests import comparison_parts
 from lrcli.report.formats import Report
 from lrcli.results.fits import FitResult, FittedGroups, FittedModel
+from lrcli.text import visible
 
 _LISTED_COMPARISONS = 60
 
@@ -39,4 +40,9 @@ def _parts(result: FitResult) -> list[Part]:
     if len(plain) > 1:
         return parts + side_by_side(plain, result.comparisons, source)
     parts += model_parts(plain[0], source) if plain else []
-    return parts + comparison_parts(result.comparisons[:_LISTED_COMPARISONS], {})
+    comparisons, names = result.comparisons[:_LISTED_COMPARISONS], dict[str, str]()
+    for number, fit in enumerate(result.fits, 1):  # in the order printed
+        own = (label for c in comparisons for label in (c.smaller, c.larger))
+        prefix = visible(fit.model.label) + ", "
+        names |= {n: f"({number}) {n.removeprefix(prefix)}" for n in own if n.startswith(prefix)}
+    return parts + comparison_parts(comparisons, names)

@@ -24,6 +24,7 @@ from lrcli.data.tally import Tally
 from lrcli.design.arithmetic import evaluate
 from lrcli.design.design import Design
 from lrcli.errors import DataError, LrcliError
+from lrcli.formula.expression import parsed
 from lrcli.formula.terms import category_columns
 from lrcli.formula.tree import Operation, Text, spelled
 from lrcli.io import arrow
@@ -97,7 +98,7 @@ def fit_groups(task: Task, dataset: Dataset) -> FittedGroups:
     receipt.account_for_input(found.tally, dataset, spec, notes)
     design = described(drafts[-1], found.tally)
     receipt.review_design(design, sample, dataset, notes)
-    order, levels = _sorted(found.groups, blueprint.rule.by)
+    order, levels = _sorted(found.groups, blueprint.rule.by, dataset)
     check_group_count(len(order))
     check_panel_count(len(order) if spec.plots else 0)
     census = stacking.Census.of(found.groups, order, ranged)
@@ -144,7 +145,12 @@ def _fit_group(
 ) -> FittedModel:
     spec = task.spec
     if spec.test:
-        tests = (Operation("==", (name, Text(own[groups[at]]))) for name, own in levels.items())
+        tests = (
+            Operation(
+                "==", (name if name in dataset.names else parsed(name), Text(own[groups[at]]))
+            )
+            for name, own in levels.items()
+        )
         spec = spec.replaced(where=(*spec.where, *map(spelled, tests)))
     reading, fitting = (Task(spec, task.blueprint, Notes()) for _ in range(2))
     (gathered,) = gather_moments([reading], dataset)
@@ -154,17 +160,23 @@ def _fit_group(
     return fitted
 
 
-def _sorted(groups: ByGroup, by: Sequence[str]) -> tuple[Ints, dict[str, list[str]]]:
-    """Numbers by value, then text regardless of case. Rows with no group are passed over."""
+def _sorted(
+    groups: ByGroup, by: Sequence[str], dataset: Dataset
+) -> tuple[Ints, dict[str, list[str]]]:
+    """In a typed file's own order; else numbers by value, then text regardless of case."""
     labels, keys = [pa.concat_arrays(pieces) for pieces in groups.labels], list[Floats]()
     for at, column in enumerate(labels):
         if pa.types.is_floating(column.type):
             keys.append(arrow.to_floats(column))
         else:
             labels[at] = column = arrow.call("utf8_trim_whitespace", column)
+            if own_order := dataset.columns.level_order(by[at]):
+                keys.append(
+                    arrow.to_floats(arrow.call("index_in", column, arrow.from_strings(own_order)))
+                )
             keys += [_values(column), _ranks(arrow.call("utf8_lower", column)), _ranks(column)]
     order = np.lexsort(keys[::-1])
-    order = order[groups.ids[order] != 0]
+    order = order[groups.ids[order] != 0]  # rows with no group
     picks = arrow.from_numpy(order)
     return order, {name: _texts(column.take(picks)) for name, column in zip(by, labels)}
 
@@ -188,16 +200,20 @@ def _texts(column: Array) -> list[str]:
 def _note_gaps(model: GroupedModel, own: dict[int, FittedModel], notes: Notes) -> None:
     """Say why each estimate is null that the group's own fit did not drop."""
     for fitted in own.values():
-        had = {row.term for row in fitted.model.coefficients}
-        said = fitted.left_out.terms if fitted.left_out else []
+        said, design = fitted.left_out.terms if fitted.left_out else [], fitted.model.design
         rows = model.coefficients(fitted.model)
-        if lacking := [row.term for row in rows if row.estimate is None and row.term not in said]:
-            cause = (
-                "the reference level (--reference picks another)"
-                if had.intersection(lacking)
-                else "such rows"
-            )
-            fitted.notes.warn(f"No estimate of {listed(lacking, 12)}: the group lacks {cause}.")
+        lacking = [row.term for row in rows if row.estimate is None and row.term not in said]
+        constant = [
+            f"{name}={levels[0]}" for name, levels in design.levels.items() if len(levels) == 1
+        ]
+        if {row.term for row in fitted.model.coefficients}.intersection(lacking):
+            cause = "the group lacks the reference level (--reference picks another)"
+        elif constant:
+            cause = f"the group is all {listed(constant, 4)}, and its intercept is for that"
+        else:
+            cause = "the group lacks such rows"
+        if lacking:
+            fitted.notes.warn(f"No estimate of {listed(lacking, 12)}: {cause}.")
     if model.stack and (counts := (~model.stack.kept).sum(axis=1)).any():
         names = (
             f"{c.name} ({counted(n, 'group')})" for c, n in zip(model.design.columns, counts) if n

@@ -75,7 +75,14 @@ def _model(fit: Fit, moments: Moments, spec: FitSpec, dataset: Dataset, notes: N
     errors, penalty = covariance.description if covariance else "none", estimator.penalty
     return Model(
         rows=RowCounts(problem.rows, problem.rows, 0, 0),
-        method=Method(estimator.scale.kind, penalty.ridge, penalty.lasso, errors, spec.level),
+        method=Method(
+            estimator.scale.kind,
+            penalty.ridge,
+            penalty.lasso,
+            errors,
+            spec.level,
+            dataset.condition,
+        ),
         coefficients=coefficient_table(fit, moments, covariance, spec.level),
         fit=fit_statistics(fit, moments, covariance),
         descent=fit.descent,

@@ -147,7 +147,7 @@ def stacked(
     errors = "classical" if spec.errors == "classical" else spec.errors.upper()
     fits = StackedFits(
         design,
-        Method("none", 0.0, 0.0, errors, spec.level),
+        Method("none", 0.0, 0.0, errors, spec.level, dataset.condition),
         used,
         census.log_weights[members],
         centres,

@@ -3,10 +3,12 @@
 import itertools
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
-from lrcli.errors import LrcliError
-from lrcli.inference.hypotheses import Tester, added_columns, share_rows
+from lrcli.errors import DataError, LrcliError
+from lrcli.formula.restrictions import UnknownName, parse_restrictions
+from lrcli.inference.hypotheses import Tester, added_columns, coefficient_names, share_rows
 from lrcli.notes import Notes
 from lrcli.results.fits import Comparison, FitResult, FittedGroups, FittedModel, Hypothesis
 from lrcli.results.model import Coefficient, Model
@@ -58,6 +60,10 @@ class _Asked:
         return replace(fitted, anova=anova, hypotheses=hypotheses or None)
 
     def of_groups(self, groups: FittedGroups) -> FittedGroups:
+        for text in self.spec.hypothesis:  # one that suits the shared terms stops nothing
+            with suppress(LrcliError):
+                parse_restrictions(text, coefficient_names(groups.model.design))
+                self._done.add(text)
         fits = {at: fitted for at in range(len(groups.model)) if (fitted := groups.fitted(at))}
         own = {at: self.of(f, groups.model.coefficients(f.model)) for at, f in fits.items()}
         return replace(groups, own=own)
@@ -68,15 +74,22 @@ class _Asked:
         try:
             found = tester.hypothesis(text, shown)
         except LrcliError as fault:
-            self._note(text, fault, notes)
+            is_lacking = shown and text in self._done and isinstance(fault, UnknownName)
+            self._note(
+                text,
+                DataError("The group lacks a level that it names.") if is_lacking else fault,
+                notes,
+            )
             return Hypothesis(text, 0, None, None)
         self._done.add(text)
         return found
 
     def _note(self, text: str | None, fault: LrcliError, notes: Notes) -> None:
-        self._faults.setdefault(text, fault)
+        self._faults[text] = fault  # later models tend to have more terms to suggest
         reason = re.split(r" (?:Did you mean|Choose from)", str(fault))[0]  # another fit has it
-        notes.add(f"Not tested{f' ({quoted(text)})' if text else ''}. {reason}")
+        (notes.warn if self.spec.given("by") else notes.add)(
+            f"Not tested{f' ({quoted(text)})' if text else ''}. {reason}"
+        )
 
     def check(self) -> None:
         for text, fault in self._faults.items():
@@ -138,6 +151,8 @@ def _compared(first: Model, second: Model, notes: Notes) -> Comparison | None:
         added_columns(smaller, larger),
         f"No F test of {quoted(smaller.label)} against {quoted(larger.label)}",
     )
+    if smaller.design.terms == larger.design.terms and added is None:
+        return None
     if added is None:
         notes.add(f"{refusal}: neither has all of the other's columns and more.")
     elif not share_rows(smaller, larger):

@@ -68,6 +68,11 @@ class Answerer:
                     f"{label}{': ' * bool(label)}Limits of {name}: detection {limits[0]:.4g}, "
                     f"quantification {limits[1]:.4g}."
                 )
+            elif model and along.kind != "date":
+                notes.add(
+                    "No detection limits: they are for a straight line in one feature, which under "
+                    "weights needs an intercept. --by fits a line for each analyte."
+                )
 
     @property
     def names(self) -> list[str]:

@@ -7,7 +7,7 @@ import itertools
 import math
 import re
 from collections.abc import Iterator, Sequence
-from datetime import date, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal, DecimalException
 
 from lrcli import limits
@@ -48,7 +48,7 @@ def _values(item: str) -> Iterator[str]:
         yield from (_dates if is_dated else _numbers)(span[1], span[2], (span[3] or "").strip())
     except (ValueError, DecimalException, OverflowError):
         like = (
-            "2025-01-01..2025-12-01:month (or day, week, quarter, year)"
+            "2025-01-01..2025-12-01:month (or hour, day, week, quarter, year)"
             if is_dated
             else "0..1:0.25"
         )
@@ -67,10 +67,16 @@ def _numbers(first: str, last: str, step: str) -> Iterator[str]:
 
 def _dates(first: str, last: str, step: str) -> Iterator[str]:
     start, end = (date.fromisoformat(text + "-01" * (len(text) == 7)) for text in (first, last))
-    found = re.fullmatch(r"([1-9]\d*)? *(day|week|month|quarter|year)?s?", step)
+    found = re.fullmatch(r"([1-9]\d*)? *(hour|day|week|month|quarter|year)?s?", step)
     if not found or end < start:
         raise ValueError
     count, unit = int(found[1] or 1), found[2] or ("month" if len(first) == 7 else "day")
+    if unit == "hour":
+        midnight, hours = (
+            datetime.combine(start, time()),
+            range(0, 24 * (end - start).days + 1, count),
+        )
+        return (str(midnight + timedelta(hours=hour)) for hour in hours)
     if unit in _DAYS:
         days = range(0, (end - start).days + 1, count * _DAYS[unit])
         return (str(start + timedelta(day)) for day in days)

@@ -19,7 +19,7 @@ from lrcli.results.predicting import Predictions, predict_frame, range_remarks, 
 from lrcli.text import listed, quoted, visible
 from lrcli.workflows.plot_data import typical_rows
 
-_PROBES = 65  # points at which each row's curve must be monotone
+_PROBES = 33  # points at which each row's curve must be monotone
 _STEPS = 200
 _DETECTION, _QUANTIFICATION = 3.3, 10
 
@@ -75,7 +75,7 @@ class Inverse:
         along, design = self._along, self.model.design
         if any(len(columns) > 1 for columns in self._terms):
             return None
-        x = np.linspace(along.low, along.high, 2001)
+        x = _probes(along, 1001)
         steps = np.diff(
             design.working_rows(typical_rows(design, along.name, x)) @ self.model.working
         )
@@ -129,7 +129,7 @@ class Inverse:
         remarks += remarks_on(
             "missing values",
             ~np.isfinite(wanted),
-            f"no value of {visible(design.target_name)}",
+            f"no usable value of {visible(design.target_name)}",
             True,
         )
         is_open &= np.isfinite(wanted)
@@ -145,9 +145,14 @@ class Inverse:
         slack = 1e-12 * (along.high - along.low)
         remarks += range_remarks(along.name, (x < along.low - slack) | (x > along.high + slack))
         if self.limits:
-            remarks += remarks_on(
-                "values under the detection limit", x < self.limits[0], "under the detection limit"
-            )
+            is_detected = x >= self.limits[0]
+            for name, is_under in (
+                ("detection", x < self.limits[0]),
+                ("quantification", is_detected & (x < self.limits[1])),
+            ):
+                remarks += remarks_on(
+                    f"values under the {name} limit", is_under, f"under the {name} limit"
+                )
         at_roots = predict_frame(
             self.model, frame.with_numbers({along.name: x}), variables, bool(self.model.uncertainty)
         )
@@ -160,7 +165,7 @@ class Inverse:
         along = self._along
         probes = _PROBES if any(len(columns) > 1 for columns in self._terms) else 2
         rises, falls, last = np.zeros(len(rows), bool), np.zeros(len(rows), bool), None
-        for x in np.linspace(along.low, along.high, probes):
+        for x in _probes(along, probes):
             values = miss(np.full(len(rows), x), rows)
             if last is not None:
                 rises, falls = rises | (values > last), falls | (values < last)
@@ -177,6 +182,12 @@ class Inverse:
             for p in t.powers
         )
         return 1e-5 * np.where(is_bent & (x != 0), np.minimum(np.abs(x), width), width)
+
+
+def _probes(along: Variable, count: int) -> Floats:
+    """Evenly spaced, and also by ratios, since a curve in log(x) may turn in its lowest decade."""
+    even = np.linspace(along.low, along.high, count)
+    return np.union1d(even, np.geomspace(along.low, along.high, count)) if along.low > 0 else even
 
 
 def _roots(rising: Curve, rows: Ints, along: Variable) -> Floats:

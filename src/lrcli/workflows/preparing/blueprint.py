@@ -10,6 +10,7 @@ from lrcli import limits
 from lrcli.data.dataset import Dataset
 from lrcli.data.rows import RowRule
 from lrcli.design.bases import SETTINGS
+from lrcli.design.frame import Variable
 from lrcli.design.levels import level_key
 from lrcli.errors import DataError, UsageError
 from lrcli.formula.expression import column_of, columns_in, parse_expression
@@ -73,8 +74,14 @@ class Drafter:
     def draft(
         self, weights: str | None = None, cluster: str | None = None, by: Sequence[str] = ()
     ) -> Blueprint:
-        spec, by = self.spec, tuple(dict.fromkeys(map(self.columns.resolve, by)))
         self.dataset.check_has_rows()
+        spec, trees = self.spec, [parse_expression(text, self.columns) for text in by]
+        derived = [spelled(tree) for tree in trees if not isinstance(tree, str)]
+        by = tuple(
+            dict.fromkeys(tree if isinstance(tree, str) else spelled(tree) for tree in trees)
+        )
+        if constant := [text for text in derived if not columns_in(text)]:
+            raise UsageError(f"--by {visible(constant[0])} uses no column.")
         weights = None if weights is None else spelled(parse_expression(weights, self.columns))
         cluster = cluster and self.columns.resolve(cluster)
         taken = {*columns_in(weights), *([cluster] if cluster else []), *by}
@@ -97,12 +104,17 @@ class Drafter:
             self._check_periods(terms)
         if not intercept and not all(candidates.values()):
             raise UsageError("The model has no terms and no intercept. Name features with -x.")
-        for name in filter(None, [cluster, *by]):
+        for name in filter(None, [cluster, *(name for name in by if name not in derived)]):
             self.read.consult_for_identities(name)
-        expressions = [*filter(None, [target, weights]), *expressions_in(products)]
-        imputed = set(self.columns.names) - taken if spec.missing == "impute" else set()
+        expressions = [*filter(None, [target, weights]), *derived, *expressions_in(products)]
+        imputed = (
+            set(self.columns.names) - taken - set(columns_in(*derived))
+            if spec.missing == "impute"
+            else set()
+        )
         typist = Typist(self.read, self.ordinal)
         variables = typist.variables(expressions, categories_in(products), imputed)
+        variables += [Variable(text, "number", is_derived=True) for text in derived]
         if unused := sorted(
             {*self.categorical, *self.ordinal} - {v.name for v in variables} - {cluster, *by}
         ):
