@@ -314,6 +314,9 @@ JOBS: dict[str, Callable[[Files], Job]] = {
     "robust": lambda files: against_own_fit(
         "--se hc3, tall", 1.3, fit(files["tall.csv"], "--se", "hc3"), files["tall.csv"]
     ),
+    "checks": lambda files: against_own_fit(
+        "--checks, tall", 1.5, fit(files["tall.csv"], "--checks"), files["tall.csv"]
+    ),
     "clustered": lambda files: against_own_fit(
         "--cluster, 1M × 20, 5,000 names",
         1.3,

@@ -7,9 +7,9 @@ PARABOLA := 10*(x - 0.5)^2 - x
 SINC := sinc(2*pi*5*(x - 0.234))
 
 FIGURES := 01-line 02-many-lines 03-descent 03-descent-cost 04-from-ones 04-from-zeros \
-	05-plane-cost 06-degrees 07-degrees 07-rows 08-scaling 09-rates 09-zigzag \
+	05-plane-cost 06-degrees 07-degrees 07-rows 08-scaling 09-rates 09-zigzag 09-bowl 05-plane \
 	11-recovery 11-recovery-cost 12-sinc 12-stalled 13-three-points \
-	14-rbfs 14-sigmoids 14-combination 14-polynomial
+	14-rbfs 14-sigmoids 14-combination 14-polynomial 16-ridge 17-complexity house
 
 # Example 10 has its own names for each edition of the data, so that neither passes for the other.
 ifdef HOUSING
@@ -60,6 +60,8 @@ $(OUT)/04-from-%.png: $(OUT)/03-descent.json $(OUT)/01-line.csv
 	$(PLOT) --kind steps --steps 5 --init $*
 
 $(OUT)/05-plane.json: $(OUT)/05-plane.csv
+$(OUT)/05-plane.png: $(OUT)/05-plane.json $(OUT)/05-plane.csv
+	$(PLOT) --kind surface
 
 $(OUT)/06/degree-%.json: $(OUT)/06-parabola.csv
 	@mkdir -p $(@D)
@@ -77,7 +79,11 @@ $(OUT)/09-rates.json: $(OUT)/08-scaling.csv
 $(OUT)/09-rates.png: $(OUT)/09-rates.json
 	$(PLOT) --kind cost --alpha 0.001,0.01,0.1,1
 $(OUT)/09-zigzag.png: $(OUT)/09-rates.json
-	$(PLOT) --kind contour --alpha 0.01,0.22 --steps 60
+	$(PLOT) --kind contour --alpha 0.01,0.24,0.29 --steps 60 --panels
+$(OUT)/09-bowl.json: $(OUT)/01-line.csv
+	$(call FIT,--no-intercept)
+$(OUT)/09-bowl.png: $(OUT)/09-bowl.json
+	$(PLOT) --kind bowl --alpha 0.5,9,11.5
 
 $(OUT)/10-housing-bundled.json: data/Housing.csv configs/housing-bundled.yaml $(READY) | $(OUT)
 	$(call FIT)
@@ -96,8 +102,10 @@ $(OUT)/12/degree-%.json: $(OUT)/12-sinc.csv
 $(OUT)/12-sinc.png: $(foreach d,1 2 3 8 10 20,$(OUT)/12/degree-$d.json) $(OUT)/12-sinc.csv
 	$(PLOT) --panels --range 0,1 --truth '$(SINC)'
 $(OUT)/12-stalled.json: $(OUT)/12-sinc.csv
-$(OUT)/12-stalled.png: $(OUT)/12/degree-10.json $(OUT)/12-stalled.json $(OUT)/12-sinc.csv
-	$(PLOT) --range 0,1 --truth '$(SINC)'
+$(OUT)/12-centred.json: $(OUT)/12-sinc.csv $(C)/12-stalled.fit.yaml
+	$(call FIT,-x 'I(x - 0.5)' --scale standard --iterations 90000000)
+$(OUT)/12-stalled.png: $(addprefix $(OUT)/12,/degree-10.json -stalled.json -centred.json -sinc.csv)
+	$(PLOT) --range 0,1 --panels --labels 'exact,descent,descent after centring'
 
 $(OUT)/13-line.json: data/three-points.csv $(READY) | $(OUT)
 	$(call FIT)
@@ -107,3 +115,12 @@ $(OUT)/13-three-points.png: $(foreach m,line quadratic gaussians,$(OUT)/13-$m.js
 	$(PLOT) --range 0,4
 
 $(OUT)/15-redundant.json: $(OUT)/06-parabola.csv
+
+$(OUT)/17-complexity.json: $(OUT)/17-wave.csv
+$(OUT)/17-complexity.png: $(OUT)/17-complexity.json
+	$(PLOT) --kind validation
+
+$(OUT)/house.json: data/Housing.csv $(READY) | $(OUT)
+	$(call FIT,-f 'log(price) ~ log(lotsize)*airco + bathrms')
+$(OUT)/house.png: $(OUT)/house.json data/Housing.csv
+	$(PLOT)

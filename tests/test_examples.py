@@ -35,7 +35,12 @@ def test_make_reproduce(tmp_path):
     )
     assert "diverges" in report("09-rates") and "has not converged" in report("10-housing-bundled")
     assert all(table("11-recovery").lower < [1, 2]) and all(table("11-recovery").upper > [1, 2])
-    assert "ill-conditioned" in report("12-stalled")
+    assert "I(x - 0.5), and give --scale standard with --iterations 90000000" in report(
+        "12-stalled"
+    )
+    assert "converged in 90,000,000 steps" in report("12-centred") and "NOT" not in report(
+        "12-centred"
+    )
     through_every_point = {
         "12/degree-20": tmp_path / "12-sinc.csv",
         "13-quadratic": ROOT / "data" / "three-points.csv",
@@ -61,6 +66,13 @@ def test_exact_bias_and_variance_of_the_parabola(cli):
     assert [model["exact"]["variance"] for model in models] == pytest.approx(
         [0.0510, 0.0813, 0.199, 41.8], rel=3e-3
     )
+
+
+def test_ridge_trades_variance_for_bias(cli):
+    models = cli.json("biasvar", "-c", ROOT / "configs/examples/16-ridge.biasvar.yaml")["models"]
+    assert (np.diff([m["variance"] for m in models]) < 0).all() and (
+        np.diff([m["bias2"] for m in models]) > 0
+    ).all()
 
 
 def test_the_housing_recipe_equals_the_course_notebook(cli):

@@ -215,7 +215,11 @@ def test_each_group_is_tested_on_its_own_rows_of_a_test_file(cli):
 
 def test_few_groups_are_listed_and_many_summarised(cli):
     listing = cli.ok("fit", write("d.csv", people()), "-f", "y ~ a + b", "--by", "g").out
-    assert [line.split()[0] for line in listing.splitlines()[-4:-1]] == ["east", "north", "west"]
+    assert [line.split()[0] for line in listing.split("─\n")[1].splitlines()[:3]] == [
+        "east",
+        "north",
+        "west",
+    ]
     summary = cli.ok("fit", write("s.csv", shops(0)), "-f", "y ~ x", "--by", "shop").out
     assert "130 groups" in summary and "--format csv" in summary and summary.count("\n") < 20
     assert max(map(len, (listing + summary).splitlines())) <= 80

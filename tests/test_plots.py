@@ -77,8 +77,11 @@ def test_fit_holds_the_other_features_typical(drawn, table, oracle):
         "40 + a/2 - 2*b",
         "--level",
         0.9,
+        "--lines",
+        "none",
     )
     x, curve = line(axes, "fit")
+    moved = oracle.predict(table.assign(a=table.a.mean(), h=table.h.mode()[0])) + oracle.resid
     typical = oracle.get_prediction(
         pd.DataFrame({"b": x, "a": table.a.mean(), "h": table.h.mode()[0]})
     )
@@ -86,7 +89,7 @@ def test_fit_holds_the_other_features_typical(drawn, table, oracle):
     band = axes.collections[1].get_paths()[0].vertices
     assert_allclose(np.unique(band[band[:, 0] == x[7], 1]), typical.conf_int(alpha=0.1)[7])
     assert_allclose(line(axes, "truth")[1], 40 + table.a.mean() / 2 - 2 * x)
-    assert_allclose(points(axes), [table.b, table.y])
+    assert_allclose(points(axes), [table.b, moved])
     assert (axes.get_xlabel(), axes.get_ylabel()) == ("b", "y")
 
 
@@ -95,11 +98,11 @@ def test_a_wild_curve_does_not_flatten_the_rest(cli, drawn):
     for degree in (1, 10):
         cli.fit("d.csv", "--degree", degree, "-o", f"d{degree}.json")
     (axes,) = drawn("plot", "d1.json", "d10.json", "--data", "d.csv", "--range", "-1,2")
-    assert np.ptp(line(axes, "d10")[1]) > 1e4
+    assert np.ptp(line(axes, "degree 10")[1]) > 1e4
     assert np.ptp(axes.get_ylim()) < 3 * np.ptp(points(axes)[1])
     assert [each.get_title() for each in drawn("plot", "d1.json", "d10.json", "--panels")] == [
-        "d1",
-        "d10",
+        "degree 1",
+        "degree 10",
     ]
 
 
@@ -123,14 +126,130 @@ def test_residuals(drawn, oracle):
     assert f"is {distances.max():.2g}, at line {distances.argmax() + 2}" in words(leverage)
 
 
-def test_coefficients_are_per_standard_deviation(drawn, table, oracle):
-    (axes,) = drawn("plot", "m.json", "--kind", "coefficients")
-    assert [label.get_text() for label in axes.get_yticklabels()] == ["a", "b", "h=yes"]
-    assert axes.lines[0].get_xdata()[1] == pytest.approx(oracle.params.b * table.b.std(ddof=0))
+def test_each_level_has_a_line_through_its_own_points(cli, drawn):
+    data = people(90)
+    oracle = smf.ols("np.log(y) ~ np.log(a)*g + b", data).fit()
+    cli.fit(write("p.csv", data), "-f", "log(y) ~ log(a)*g + b", "-o", "m.json")
+    (axes,) = drawn("plot", "m.json", "--data", "p.csv", "--interval", "prediction")
+    for at, level in enumerate(["east", "north", "west"]):
+        x, curve = line(axes, f"g={level}")
+        typical = oracle.get_prediction(pd.DataFrame({"a": x, "g": level, "b": data.b.mean()}))
+        band = (
+            [each for each in axes.collections if "Poly" in type(each).__name__][at]
+            .get_paths()[0]
+            .vertices
+        )
+        assert_allclose(curve, np.exp(typical.predicted_mean))
+        assert_allclose(
+            np.unique(band[band[:, 0] == x[7], 1]), np.exp(typical.conf_int(obs=True)[7])
+        )
     assert_allclose(
-        axes.collections[0].get_segments()[0][:, 0],
-        oracle.conf_int().loc["a"] * table.a.std(ddof=0),
+        points(axes)[1], np.exp(oracle.predict(data.assign(b=data.b.mean())) + oracle.resid)
     )
+    colours = axes.collections[0].get_facecolors()
+    assert all(len(np.unique(colours[data.g == level], axis=0)) == 1 for level in set(data.g))
+    assert (axes.get_xscale(), axes.get_yscale(), axes.get_ylabel()) == ("log", "log", "y")
+
+
+def test_categories_alone_show_their_means(cli, drawn):
+    data = people(90)
+    cli.fit(write("p.csv", data), "-f", "y ~ h*g", "-o", "m.json")
+    (axes,) = drawn("plot", "m.json", "--data", "p.csv")
+    assert_allclose(line(axes, "h=yes")[1], data[data.h == "yes"].groupby("g").y.mean())
+    assert [label.get_text() for label in axes.get_xticklabels()] == ["east", "north", "west"]
+
+
+def test_data_alone_with_dates_labels_and_a_size(drawn):
+    data = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=30), "y": np.arange(30) ** 0.5})
+    flags = [
+        "--truth",
+        "sqrt(day - 2024-01-01)",
+        "--range",
+        "2024-01-01,2024-03-01",
+        "--size",
+        "5,3",
+    ]
+    (axes,) = drawn("plot", "--data", write("d.csv", data), *flags, "--ylabel", "height")
+    assert_allclose(np.sort(points(axes)[1]), data.y)
+    assert_allclose(line(axes, "truth")[1][-1], 60**0.5)
+    assert (axes.get_ylabel(), *axes.figure.figure.get_size_inches()) == ("height", 5, 3)
+
+
+def test_a_simple_fit_shows_its_equation(cli, drawn):
+    cli.fit(write("d.csv", "x,y\n0,1\n1,-1\n2,-3\n"), "-o", "m.json")
+    assert drawn("plot", "m.json")[0].get_title() == "y = 1 - 2 x"
+
+
+def test_a_surface_over_two_features(cli, drawn):
+    cli.fit(write("p.csv", people(30)), "-f", "y ~ a + b + w", "-o", "m.json")
+    (axes,) = drawn("plot", "m.json", "--data", "p.csv", "--kind", "surface", "--along", "b,a")
+    assert (axes.get_xlabel(), axes.get_ylabel(), axes.get_zlabel()) == ("b", "a", "y")
+    assert len(axes.lines) == 30 and "partial residuals" in words(axes)
+
+
+def test_each_group_has_its_line_and_points(cli, drawn):
+    data = people(90)
+    cli.fit(write("p.csv", data), "-f", "y ~ a", "--by", "g", "-o", "m.json")
+    (axes,) = drawn("plot", "m.json", "--data", "p.csv")
+    x, curve = line(axes, "g=west")
+    assert_allclose(
+        curve, np.polyval(np.polyfit(data.a[data.g == "west"], data.y[data.g == "west"], 1), x)
+    )
+    panels = drawn("plot", "m.json", "--data", "p.csv", "--panels", "--where", "g != 'north'")
+    assert [len(points(each)[0]) for each in panels] == [sum(data.g == g) for g in ("east", "west")]
+
+
+def test_coefficients_keep_their_units_and_order_where_that_reads_well(drawn, table, oracle):
+    (axes,) = drawn("plot", "m.json", "--kind", "coefficients")
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["h=yes", "a", "b"]
+    assert_allclose(axes.lines[0].get_xdata(), oracle.params[1:])
+    assert_allclose(axes.collections[0].get_segments()[1][:, 0], oracle.conf_int().loc["a"])
+    (axes,) = drawn("plot", "m.json", "--kind", "coefficients", "--terms", "b,h")
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["b", "h=no", "h=yes"]
+
+
+def test_models_share_one_scale_on_which_indicators_are_not_rescaled(cli, drawn):
+    data = people(80).assign(a=lambda t: t.a * 1e4, flag=lambda t: 1 * (t.h == "yes"))
+    cli.fit(write("p.csv", data), "-f", "y ~ flag", "-f", "y ~ flag + a + g", "-o", "m.json")
+    (axes,) = drawn("plot", "m.json", "--kind", "coefficients")
+    expected = (
+        smf.ols("y ~ flag + a + g", data).fit().params[["flag", "a", "g[T.north]", "g[T.west]"]]
+    )
+    shown = line(axes, "… + a + g")[0]
+    assert_allclose(shown, expected * [1, data.a.std(ddof=0), 1, 1])
+    assert axes.get_xlim()[0] < shown.min() and shown.max() < axes.get_xlim()[1]
+
+
+def test_the_most_influential_row_of_a_big_file_is_drawn(cli, drawn, blocks_of):
+    data = people(30_000)
+    data.loc[21_000, "a"] = 5000
+    distances = smf.ols("y ~ a", data).fit().get_influence().cooks_distance[0]
+    blocks_of(300_000)
+    cli.fit(write("big.csv", data), "-f", "y ~ a", "--se", "hc1", "-o", "m.json")
+    *_, leverage = drawn("plot", "m.json", "--data", "big.csv", "--kind", "residuals")
+    assert f"is {distances.max():.0f}, at line 21002" in words(leverage)
+
+
+def test_validation_and_path(cli, drawn):
+    write("p.csv", people(60))
+    flags = ["-f", "y ~ a + b", "--test-size", 0.3, "-o", "m.json"]
+    rows = cli.fit("p.csv", *flags, "--ridge", "1,0.1,10")["candidates"]
+    (axes,) = drawn("plot", "m.json", "--kind", "validation")
+    for label, key in (("training", "train_mse"), ("cross", "cv_mse"), ("test", "test_mse")):
+        assert_allclose(line(axes, label), [[0.1, 1, 10], [rows[at][key] for at in (1, 0, 2)]])
+    (axes,) = drawn("plot", "m.json", "--kind", "path", "--per", "unit")
+    alone = [cli.fit("p.csv", *flags, "--ridge", strength) for strength in (0.1, 1, 10)]
+    assert_allclose(line(axes, "b")[1], [fit.by_term()["b"] for fit in alone])
+    assert_allclose(
+        [rows[at]["test_mse"] for at in (1, 0, 2)], [fit["test"]["rmse"] ** 2 for fit in alone]
+    )
+
+
+def test_mini_batches_draw_their_own_path(cli, drawn):
+    flags = ["-f", "y ~ b", "--batch-size", 4, "--alpha", 0.02, "-o", "m.json", "--iterations"]
+    after_seven = cli.fit(write("p.csv", people(40)), *flags, 7).column("estimate")
+    cli.fit("p.csv", *flags, 50)
+    assert_allclose(line(drawn("plot", "m.json", "--kind", "contour")[0], "α")[:, 7], after_seven)
 
 
 @pytest.fixture
@@ -180,6 +299,16 @@ def test_contours_and_path(drawn, descent):
         (intercept[:, None] + slope[:, None] * data.w.to_numpy() - data.y.to_numpy()) ** 2
     ).mean(axis=1)
     assert_allclose(costs, costs[0], rtol=1e-3)
+
+
+def test_the_bowl(drawn, descent):
+    (axes,) = drawn("plot", "gd.json", "--kind", "bowl", "--terms", "w", "--steps", 6)
+    thetas, costs = descent(0.1)
+    assert_allclose(line(axes, "steps"), [thetas[1, :7], costs[:7]])
+    slopes, bowl = line(axes, "cost")
+    assert slopes[bowl.argmin()] == pytest.approx(
+        np.polyfit(people(20).w, people(20).y, 1)[0], abs=np.ptp(slopes) / 199
+    )
 
 
 def test_steps(drawn, descent):
@@ -262,7 +391,12 @@ def test_fit_draws_the_plots_that_suit_it(cli, table):
         "--plots",
         "all/of/them",
     )
-    assert sorted(os.listdir("exact")) == ["coefficients.png", "predictions.png", "residuals.png"]
+    assert sorted(os.listdir("exact")) == [
+        "coefficients.png",
+        "fit.png",
+        "predictions.png",
+        "residuals.png",
+    ]
     assert len(os.listdir("all/of/them")) == 8
 
 
@@ -275,12 +409,16 @@ def test_the_extension_picks_the_format(cli, table, name, start):
 @pytest.mark.parametrize(
     "flags, words",
     [
-        (["text.json"], "These suit text: predictions, residuals, coefficients"),
+        (["text.json", "--kind", "basis"], "These suit text: fit, predictions, residuals"),
+        (["m.json", "--kind", "validation"], "--degree 1..9"),
+        (["m.json", "--kind", "coefficients", "--terms", "aa"], "Did you mean 'a'?"),
+        (["m.json", "--labels", "a,b"], "needs 1 name,"),
+        (["lasso.json", "--interval", "prediction"], "no band"),
         (["lasso.json", "--kind", "cost"], "--solver gd"),
         (["m.json", "--kind", "residuals"], "--data"),
         (["m.json", "--kind", "pie"], "'contour'"),
-        (["m.json", "--along", "h"], "a, b"),
-        (["m.json", "--alpha", "1"], "cost, contour, steps"),
+        (["m.json", "--along", "g"], "a, b, h"),
+        (["m.json", "--alpha", "1"], "cost, contour, bowl, steps"),
         (["--kind", "basis", "-f", "x + x^2", "--coefficients", "1,2"], "(intercept), x, x^2"),
     ],
 )

@@ -1,6 +1,8 @@
 import csv
 import io
+import re
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -29,9 +31,8 @@ def test_the_table_fits_80_columns_and_cuts_no_digit(cli, scale):
     assert "…" not in text[text.index("Coefficients") :]
     shown = numbers_in(text, "b")
     assert shown[0] == pytest.approx(row["estimate"], rel=1e-5)
-    assert shown[4:7] == pytest.approx(
-        [row[key] for key in ("scaled_estimate", "lower", "upper")], rel=1e-4
-    )
+    assert shown[-2:] == pytest.approx([row["lower"], row["upper"]], rel=1e-3)
+    assert text.count("std error") == 1
 
 
 def test_the_table_shows_references_statistics_and_predictions(cli):
@@ -94,3 +95,50 @@ def test_degenerate_fits_show_no_nan(cli, text, flags):
     path = write("d.csv", text)
     assert not {"nan", "inf"} & set(cli.ok("fit", path, *flags).out.lower().split())
     assert np.isfinite(cli.fit(path, *flags).column("estimate")).all()
+
+
+def test_the_report_leads_with_the_equation_and_keeps_details_back(cli):
+    flags = ["fit", write("p.csv", people()), "-f", "y ~ a + h"]
+    report, usual, detailed = (
+        cli.fit(*flags[1:]),
+        cli.ok(*flags).out,
+        cli.ok(*flags, "--details").out,
+    )
+    intercept, a, h = report.column("estimate")
+    assert (
+        usual.splitlines()[0]
+        == f"Fit  y = {intercept:.5g} + {a:.5g} a {'-+'[int(h > 0)]} {abs(h):.5g} [h=yes]"
+    )
+    assert [(word in usual, word in detailed) for word in ("VIF", "AIC", "Cost")] == [
+        (False, True)
+    ] * 3
+    assert "**:**" not in cli.ok(*flags, "--details", "--format", "markdown").out
+
+
+def test_zeros_and_long_runs_of_levels_are_folded(cli):
+    write("p.csv", people().assign(shop=lambda t: "s" + (t.index % 40).astype(str)))
+    zeros = sum(cli.fit("p.csv", "--lasso", 0.5).column("estimate") == 0)
+    assert f"({zeros} terms at 0)" in cli.ok("fit", "p.csv", "--lasso", 0.5).out
+    assert "(36 more of shop)" in cli.ok("fit", "p.csv").out
+    assert cli.ok("fit", "p.csv", "--details").out.count("\nshop=") == 39
+
+
+def test_a_high_vif_is_shown_unless_it_is_by_design(cli):
+    write("p.csv", people().assign(near=lambda t: t.a + t.w))
+    assert "VIF" in cli.ok("fit", "p.csv", "-f", "y ~ a + near").out
+    assert "VIF" not in cli.ok("fit", "p.csv", "-f", "y ~ a + a^2").out
+
+
+def test_the_page_holds_everything(cli):
+    write("p.csv", people().assign(id=range(300)))
+    cli.fit("p.csv", "--report", "r.html")
+    page = Path("r.html").read_text(encoding="utf-8")
+    assert all(
+        words in page for words in ("300 read", "Breusch-Pagan", "row counter", "Coefficients")
+    )
+    assert page.count('src="data:image/png') == page.count("src=") == 4 and "http" not in re.sub(
+        "base64,[^>]*", "", page
+    )
+    cli.fit("p.csv", "--report", "r.md")
+    assert "## Most influential rows" in Path("r.md").read_text(encoding="utf-8")
+    assert ".html" in cli.refusal("fit", "p.csv", "--report", "r.pdf")

@@ -17,6 +17,7 @@ from lrcli.io.output import check_outputs, writing
 from lrcli.notes import Notes
 from lrcli.report.deliver import fit_and_save
 from lrcli.report.fits.long_table import long_table
+from lrcli.report.fits.one import Shown
 from lrcli.report.fits.whole import fit_report
 from lrcli.report.predictions import prediction_bytes
 from lrcli.results.fits import FitResult, FittedGroups, FittedModel
@@ -36,7 +37,10 @@ Data = Any  # a pandas DataFrame, a path or glob, or a list of paths
 class _Fitted:
     """What one model and several have in common."""
 
-    def __init__(self, result: FitResult, is_loaded: bool = False) -> None:
+    def __init__(
+        self, result: FitResult, is_loaded: bool = False, shown: Shown | None = None
+    ) -> None:
+        self._shown = shown or Shown()
         self._result, self._is_loaded = result, is_loaded
         self._models = [fit.model for fit in result.fits]
 
@@ -96,7 +100,9 @@ class _Fitted:
         save_models(self._models, os.fspath(path))
 
     def __str__(self) -> str:
-        return b"".join(fit_report(self._result).blocks("table", to_stdout=False)).decode()
+        return b"".join(
+            fit_report(self._result, self._shown).blocks("table", to_stdout=False)
+        ).decode()
 
 
 class Regression(_Fitted):
@@ -186,7 +192,9 @@ def fit(
         raise UsageError("format does not apply in Python: use print(model), or model.report.")
     result = fit_and_save(spec, frame)
     _warn(result.notes)
-    return (Regression if result.lone else Regressions)(result)
+    return (Regression if result.lone else Regressions)(
+        result, shown=Shown(spec.details, spec.checks)
+    )
 
 
 def load(path: Path) -> Regression | Regressions:

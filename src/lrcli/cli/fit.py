@@ -16,12 +16,13 @@ EXAMPLES = (
 
 def run(spec: FitSpec, config: str | None) -> None:
     from lrcli.report.deliver import fit_and_save
+    from lrcli.report.fits.one import Shown
     from lrcli.report.fits.whole import fit_report
 
     with progress_bar(spec.quiet) as progress:
         result = fit_and_save(spec, None, progress, config, prints=True)
     try:
         if spec.output != "-":
-            fit_report(result).write("-", spec.format)
+            fit_report(result, Shown(spec.details, spec.checks)).write("-", spec.format)
     finally:  # a warning matters even if the report's reader has gone
         show_notes(result.notes, spec.quiet)

@@ -12,10 +12,11 @@ EXAMPLES = (
 
 
 def run(spec: ReportSpec, config: str | None) -> None:
+    from lrcli.report.fits.one import Shown
     from lrcli.report.fits.whole import fit_report
     from lrcli.workflows.report import report
 
     check_outputs([spec.output], [*spec.model, config])
     result = report(spec)
-    fit_report(result).write(spec.output, spec.written_format)
+    fit_report(result, Shown(spec.details)).write(spec.output, spec.written_format)
     show_notes(result.notes, spec.quiet)

@@ -83,6 +83,11 @@ class CrossProducts:
                 self.panels[name] = panel
         return self
 
+    @property
+    def by_fold(self) -> Floats:
+        """Of the dense columns, (folds, q, q)."""
+        return self.panels[_DENSE, _DENSE].values.high
+
     def is_below(self, bound: float) -> bool:
         """False if any sum of squares is NaN, or reaches the bound."""
         squares = [np.diagonal(self.panels[_DENSE, _DENSE].values.high, axis1=1, axis2=2)]

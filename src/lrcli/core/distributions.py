@@ -1,10 +1,11 @@
-"""Tails of the t and F distributions.
+"""Tails of the t, F and χ² distributions.
 
 SciPy has these, but importing it would add a quarter to the time of a small fit. The tests hold
 them equal to SciPy's.
 """
 
 import math
+from functools import lru_cache
 
 
 def f_tail(f: float, df_model: float, df: float) -> float:
@@ -25,6 +26,7 @@ def t_tails(t: float, df: float) -> float:
     return f_tail(t * t, 1, df)
 
 
+@lru_cache(maxsize=4096)
 def t_quantile(level: float, df: float) -> float:
     """The half-width of a two-sided interval, in standard errors."""
     low, high = 1e-20, 1e20
@@ -62,3 +64,7 @@ def _continued_fraction(a: float, b: float, x: float, y: float) -> float:
         step = upper * lower
         value *= step
     return value
+
+
+def chi_squared_tail(value: float, df: float) -> float:
+    return f_tail(value / df, df, 1e13)

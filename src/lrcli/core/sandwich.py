@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lrcli.core.arrays import Floats, Ints, Mask
+from lrcli.core.influence import FULL_LEVERAGE
 
 ROUNDING = 1e-6  # of the classical error, under which a robust one is rounding noise
 
@@ -18,7 +19,7 @@ def left_out_residuals(residuals: Floats, leverages: Floats) -> tuple[Floats, Ma
 
     A row of leverage 1 alone decides some coefficient, so nothing can predict it. It gets zero.
     """
-    defined = leverages < 1 - 1e-10
+    defined = leverages < FULL_LEVERAGE
     return np.divide(residuals, 1 - leverages, out=np.zeros_like(residuals), where=defined), defined
 
 

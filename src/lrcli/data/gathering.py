@@ -14,6 +14,7 @@ from lrcli.data.moments import Extremes, Moments, RowMoments, SummedMoments, wid
 from lrcli.data.rows import RowRule, Rows, every_row, joint_rule
 from lrcli.data.runner import merged
 from lrcli.data.splits import Folds
+from lrcli.data.suspects import Suspects, suspects_in
 from lrcli.data.tally import Tally
 from lrcli.design.aliasing import input_rounding
 from lrcli.design.arithmetic import LARGEST, evaluate_defined
@@ -38,11 +39,15 @@ class _FoldSums:
     cross_products: CrossProducts
     sizes: Ints
     extremes: list[Extremes]
+    suspects: Suspects | None
 
     def merge(self, later: "_FoldSums") -> "_FoldSums":
         extremes = list(map(widest, self.extremes, later.extremes))
         return _FoldSums(
-            self.cross_products.merge(later.cross_products), self.sizes + later.sizes, extremes
+            self.cross_products.merge(later.cross_products),
+            self.sizes + later.sizes,
+            extremes,
+            merged([self.suspects, later.suspects]),
         )
 
 
@@ -90,7 +95,8 @@ class _Pass:
             for size, end in zip(sizes, np.cumsum(sizes))
             if raw
         ]
-        return _FoldSums(cross_products, sizes, extremes)
+        suspects = suspects_in(ordered, matrix, cross_products.by_fold)
+        return _FoldSums(cross_products, sizes, extremes, suspects)
 
 
 @dataclass
@@ -210,6 +216,7 @@ def _moments(
             own.cross_products,
             own.extremes,
             rounding,
+            own.suspects.rows if own.suspects else None,
         )
         for design, own in zip(model.designs, sums)
         if own

@@ -62,6 +62,7 @@ class SummedMoments(Moments):
     cross_products: CrossProducts
     extremes: Sequence[Extremes]  # of the raw columns; empty unless min-max scaling needs them
     rounding: Mapping[str, float]  # of the inputs
+    suspects: Rows | None  # those that may rule the fit
 
     def problem_of(self, folds: Sequence[int]) -> GramProblem:
         design, is_whole = self.design, list(folds) == self.folds

@@ -44,6 +44,10 @@ class Family(ABC):
     def values(self, inputs: Floats) -> Floats:
         """(inputs, n) becomes (functions, n)."""
 
+    def legends(self) -> list[str]:
+        """The names, with whatever else shapes each function."""
+        return self.names()
+
     def fault(self, reason: str) -> UsageError:
         return UsageError(f"{self.basis.kind}({listed(self.basis.inputs)}): {reason}.")
 
@@ -111,6 +115,11 @@ class _Centred(Family):
     def names(self) -> list[str]:
         inputs = ", ".join(self.basis.inputs)
         return [f"{self.basis.kind}({inputs}, c={c})" for c in _told_apart(self._centres())]
+
+    def legends(self) -> list[str]:
+        names, setting = self.names(), self.settings[1]
+        sizes = np.broadcast_to(self.array(setting), len(names))
+        return [f"{name[:-1]}, {setting}={size:.3g})" for name, size in zip(names, sizes)]
 
     def values(self, inputs: Floats) -> Floats:
         centres = self._centres()

@@ -32,9 +32,14 @@ class Target(NamedTuple):
     centre: float
 
 
+class ColumnKey(NamedTuple):
+    term: str
+    levels: tuple[str, ...]  # for each of the term's categories
+    parts: tuple[int, ...]  # which function of each of its bases
+
+
 def column_key(term: Term, levels: tuple[str, ...] = (), parts: tuple[int, ...] = ()) -> Key:
-    """`levels` follows `term.categories`, and `parts` picks a function of each of `term.bases`."""
-    return term.key, levels, parts
+    return ColumnKey(term.key, levels, parts)
 
 
 ONES = column_key(INTERCEPT)

@@ -17,8 +17,7 @@ from lrcli.data.dataset import Dataset
 from lrcli.data.moments import Moments
 from lrcli.errors import DataError
 from lrcli.notes import Notes
-from lrcli.results.fits import CandidateRow
-from lrcli.results.model import Descent
+from lrcli.results.model import CandidateRow, Descent
 from lrcli.text import counted
 
 

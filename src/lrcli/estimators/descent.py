@@ -9,20 +9,24 @@ import numpy as np
 from lrcli.core.arrays import Floats
 from lrcli.core.descent import MOST_STEPS, Surface, gap, mini_batch_path, thinned
 from lrcli.core.problem import Estimate, Problem
+from lrcli.core.scaling import ScaleRule
 from lrcli.data.dataset import Dataset
 from lrcli.data.moments import Moments
-from lrcli.design.design import Design
 from lrcli.errors import DataError, UsageError
 from lrcli.estimators.base import Estimator, Fit
 from lrcli.estimators.mini_batches import mini_batches
+from lrcli.formula.expression import parsed
+from lrcli.formula.tree import Operation, spelled
 from lrcli.notes import Notes
-from lrcli.results.fits import CandidateRow
-from lrcli.results.model import Descent, Landscape
+from lrcli.results.model import CandidateRow, Descent, Landscape
 from lrcli.spec.commands import FitSpec
 from lrcli.spec.values import Start
-from lrcli.text import counted, visible
+from lrcli.text import counted, listed, visible
 
 _MINI_BATCH_STEPS = 1000
+_EVERY_STEP = 200  # of mini-batches, that are kept for plots
+_PATH_TERMS = 50
+_WELL_CONDITIONED, _HOPELESS = 1e4, 1e12
 
 
 @dataclass(frozen=True)
@@ -98,7 +102,7 @@ class GradientDescent(Estimator):
         )
         if descent.converged:
             return fit
-        notes.warn(_verdict(best, moments.design, landscape, self))
+        notes.warn(_verdict(best, moments, landscape, self))
         needs_rerun = spec.batch_size or spec.cv == "loo"
         return replace(
             fit,
@@ -143,6 +147,7 @@ def _run(
     optimum = surface.resting_point(start, landscape.optimum)
     if spec.batch_size:
         steps = thinned(_MINI_BATCH_STEPS if spec.iterations is None else spec.iterations)
+        steps = np.union1d(steps, np.arange(min(steps[-1], _EVERY_STEP)))
         batches = mini_batches(moments, landscape, dataset, spec.batch_size, spec.seed)
         ridge = estimator.penalty.ridge * (np.array(landscape.columns) >= moments.design.intercept)
         path = mini_batch_path(batches, start, alpha, ridge, steps)
@@ -166,6 +171,7 @@ def _run(
         start=start,
         history_steps=tuple(steps.tolist()),
         history_costs=costs,
+        history_path=path if spec.batch_size and len(path) <= _PATH_TERMS else None,
     )
     return _Run(descent, path[:, -1], optimum)
 
@@ -201,12 +207,12 @@ def _divergence(alpha: float, stable: float, limit: float, scale: str) -> DataEr
     )
 
 
-def _verdict(run: _Run, design: Design, landscape: Landscape, estimator: GradientDescent) -> str:
+def _verdict(run: _Run, moments: Moments, landscape: Landscape, estimator: GradientDescent) -> str:
     descent, surface = run.descent, landscape.surface
     # Relative to each coefficient's own size, unless that is next to nothing.
     sizes = np.abs(run.optimum) + 0.1 * np.abs(run.optimum).max() + 1e-300
     worst = int((np.abs(run.theta - run.optimum) / sizes).argmax())
-    name = visible(design.columns[landscape.columns[worst]].name)
+    name = visible(moments.design.columns[landscape.columns[worst]].name)
     digits = int(np.clip(2 - np.log10(descent.gap_to_exact), 4, 15))
     needed = surface.steps_to_converge(
         descent.start, descent.alpha, run.optimum, estimator.spec.tolerance
@@ -218,16 +224,49 @@ def _verdict(run: _Run, design: Design, landscape: Landscape, estimator: Gradien
     elif descent.alpha < surface.best_alpha / 10 and surface.condition < MOST_STEPS / 20:
         why = f"The rate is too low; try --alpha {_rounded_down(surface.best_alpha)}."
     else:
-        fix = (
-            "--solver exact"
-            if estimator.scale.kind == "standard"
-            else "--scale standard, or --solver exact"
-        )
+        advice = _better_conditioning(moments, surface.condition, estimator.spec.tolerance)
         why = (
             f"The problem is ill-conditioned: the cost curves {surface.condition:.2g} times more "
-            f"steeply one way than another, so any stable rate crawls. Try {fix}."
+            "steeply one way than another, so any stable rate crawls. "
+            f"{advice}"
         )
     return (
         f"Descent has not converged after {counted(descent.iterations, 'step')}: {name} is "
         f"{run.theta[worst]:.{digits}g}, and {run.optimum[worst]:.{digits}g} at the optimum. {why}"
     )
+
+
+def _better_conditioning(moments: Moments, now: float, tolerance: float) -> str:
+    """Advice that is tried first: scaling does little for powers of an input that is off centre."""
+    problem, design = moments.problem.summed, moments.design
+    kept = problem.least_squares.kept
+    scaled = problem.scaled_root(ScaleRule("standard").of(problem))[0][:, kept]
+    centred = problem.least_squares.root[design.intercept :, :-1][:, kept][:, design.intercept :]
+    standard, about_centres = (
+        np.linalg.cond(root) ** 2 if root.size else np.inf
+        for root in (scaled, centred / np.linalg.norm(centred, axis=0))
+    )
+
+    def steps(condition: float) -> str:
+        """Each step at the best rate closes about 1.9 / condition of the gap."""
+        needed = condition * math.log(1 / tolerance)
+        return f" with --iterations {float(f'{needed:.1g}'):.0f}" * bool(needed > MOST_STEPS)
+
+    multiplied = dict.fromkeys(e for t in design.terms if t.multiplies_centred for e in t.centred)
+    if (
+        standard > _WELL_CONDITIONED
+        and multiplied
+        and about_centres < min(standard / 100, now / 100, _HOPELESS)
+    ):
+        inputs = (
+            f"I({spelled(Operation('-', (parsed(e), float(f'{design.centres[e]:.3g}'))))})"
+            for e in multiplied
+        )
+        return (
+            f"Centre the inputs, as {listed(inputs, 3)}, and give --scale standard"
+            f"{steps(about_centres)}; scaling alone will not do. Or give --solver exact."
+        )
+    if standard < min(now / 10, _HOPELESS):
+        return f"Give --scale standard{steps(standard)}, or --solver exact."
+    more = f", or --alpha auto{steps(now)}" * (now < _HOPELESS)
+    return f"Scaling does not help here. Give --solver exact{more}."

@@ -1,16 +1,15 @@
 """Scoring every candidate by cross-validation, and keeping one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from lrcli.data.dataset import Dataset
 from lrcli.data.moments import Moments
 from lrcli.errors import DataError
-from lrcli.estimators.base import Estimator, paths, too_few_rows
+from lrcli.estimators.base import Estimator, too_few_rows
 from lrcli.estimators.registry import estimators_for
 from lrcli.inference.validation import Score, cross_validate, why_no_folds
 from lrcli.notes import Notes
-from lrcli.results.fits import CandidateRow
 from lrcli.spec.commands import FitSpec
 
 
@@ -20,12 +19,16 @@ class Candidate:
     moments: Moments
     estimator: Estimator
     score: Score | None = None
+    design_label: str = ""
 
 
 def choose(
     designs: Mapping[str, Moments], spec: FitSpec, dataset: Dataset, notes: Notes
-) -> tuple[Candidate, list[CandidateRow]]:
-    """Each design's best estimator; then the simplest within a standard error of the best."""
+) -> tuple[Candidate, list[list[Candidate]]]:
+    """Each design's best estimator; then the simplest within a standard error of the best.
+
+    With all the candidates, by design.
+    """
     trials = [(moments, estimators_for(spec, moments.problem)) for moments in designs.values()]
     first, (estimator, *_) = trials[0]
     if not spec.chooses_model:
@@ -33,7 +36,7 @@ def choose(
     labels = designs if spec.degree or spec.centers else [""]
     groups = [
         [
-            Candidate(", ".join(filter(None, [label, e.label])), moments, e, score)
+            Candidate(", ".join(filter(None, [label, e.label])), moments, e, score, label)
             for e, score in zip(estimators, scores)
         ]
         for label, (moments, estimators), scores in zip(
@@ -56,7 +59,7 @@ def choose(
         else "the lowest error"
     )
     notes.add(f"Chose {chosen.label}: {rule}. Its cross-validated figures are a little optimistic.")
-    return chosen, [row for group in groups for row in _rows(group, chosen)]
+    return chosen, groups
 
 
 def _no_choice(moments: Moments, estimator: Estimator, dataset: Dataset) -> DataError:
@@ -69,24 +72,3 @@ def _no_choice(moments: Moments, estimator: Estimator, dataset: Dataset) -> Data
         f"{problem.rows} rows are too few to cross-validate any candidate. "
         "Give one value in place of the list, or try --cv loo."
     )
-
-
-def _rows(group: Sequence[Candidate], chosen: Candidate) -> list[CandidateRow]:
-    problem = group[0].moments.problem
-    able = [candidate.estimator for candidate in group if candidate.estimator.can_fit(problem)]
-    costs = (
-        dict(zip(able, (problem.rss(paths(able, problem)) / problem.weight / 2).tolist()))
-        if able
-        else {}
-    )
-    return [
-        CandidateRow(
-            candidate.label,
-            candidate.score.mse if candidate.score else None,
-            candidate.score.standard_error if candidate.score else None,
-            costs.get(candidate.estimator),
-            candidate is chosen,
-            "" if candidate.score else "too few rows",
-        )
-        for candidate in group
-    ]

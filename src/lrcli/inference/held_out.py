@@ -2,6 +2,7 @@
 
 import shlex
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -29,6 +30,8 @@ from lrcli.spec.commands import FitSpec
 from lrcli.text import counted, listed, quoted, visible
 
 _SHOWN_FEATURES = 4
+
+Rivals = Sequence[tuple[Design, Floats]]  # other candidates, with (p, k) coefficients
 
 
 def unseen_levels(category: str) -> str:
@@ -62,6 +65,7 @@ class _Tested:
     first: Sample
     offered: int
     obstacles: Counter[str]
+    rival_squares: Floats
 
     def merge(self, later: "_Tested") -> "_Tested":
         return _Tested(
@@ -69,10 +73,11 @@ class _Tested:
             self.first.merge(later.first),
             self.offered + later.offered,
             self.obstacles + later.obstacles,
+            self.rival_squares + later.rival_squares,
         )
 
 
-def _test_block(model: Model, holdout: Holdout | None, rows: Rows) -> _Tested:
+def _test_block(model: Model, rivals: Rivals, holdout: Holdout | None, rows: Rows) -> _Tested:
     frame, ranks = rows.frame, holdout.ranks(rows.frame, rows.numbers) if holdout else rows.numbers
     predicted = predict_frame(model, frame, model.design.variables, with_variances=False)
     expression = model.design.weights
@@ -86,16 +91,31 @@ def _test_block(model: Model, holdout: Holdout | None, rows: Rows) -> _Tested:
     obstacles = Counter(remark.kind for remark in predicted.remarks if remark.blocks)
     if (np.isfinite(predicted.predictions) & ~counts).any():
         obstacles["no usable target" + (" or weight" if expression else "")] += 1
-    return _Tested(errors, first, len(frame), obstacles)
+    counted_rows = predicted.frame.where(counts) if rivals else frame
+    squares = [_squares(design, working, counted_rows) for design, working in rivals]
+    return _Tested(errors, first, len(frame), obstacles, np.concatenate([[], *squares]))
 
 
-def _tested(model: Model, dataset: Dataset) -> _Tested | None:
+def _squares(design: Design, working: Floats, frame: Frame) -> Floats:
+    """The weighted sum of squared errors, for each column of coefficients."""
+    total = np.zeros(working.shape[1])
+    for own in map(frame.take, frame.slices(sum(working.shape))):
+        predictions = design.encoder.encode(own).combined(design.positions, working)
+        total += (predictions - evaluate(design.target, own)) ** 2 @ evaluate(
+            design.weights or "1", own
+        )
+    return total
+
+
+def _tested(model: Model, rivals: Rivals, dataset: Dataset) -> _Tested | None:
     rule = dataset.rule
-    return dataset.reduce(partial(_test_block, model, rule.holdout), "Testing", rule.held_out)
+    return dataset.reduce(
+        partial(_test_block, model, rivals, rule.holdout), "Testing", rule.held_out
+    )
 
 
 def _tested_on_file(
-    model: Model, path: str, spec: FitSpec, runner: Runner, notes: Notes
+    model: Model, rivals: Rivals, path: str, spec: FitSpec, runner: Runner, notes: Notes
 ) -> _Tested | None:
     design = model.design
     with closing(Dataset([path], spec, runner, design.variables)) as dataset:
@@ -107,20 +127,20 @@ def _tested_on_file(
                     f"run: lrcli predict model.json {shlex.quote(path)}"
                 )
         read_as_saved(dataset, design.variables)
-        found = dataset.settled(partial(_tested, model, dataset))
+        found = dataset.settled(partial(_tested, model, rivals, dataset))
     notes.extend(dataset.notes, f"In {dataset.name}: ")
     return found
 
 
 def tested_on_held_out(
-    model: Model, spec: FitSpec, dataset: Dataset, notes: Notes
+    model: Model, rivals: Rivals, spec: FitSpec, dataset: Dataset, notes: Notes
 ) -> tuple[TestResult | None, int]:
     """The figures on rows that the fit never saw, and how many of those rows counted."""
     holdout = dataset.rule.holdout
     found = (
-        _tested_on_file(model, spec.test, spec, dataset.runner, notes)
+        _tested_on_file(model, rivals, spec.test, spec, dataset.runner, notes)
         if spec.test
-        else _tested(model, dataset)
+        else _tested(model, rivals, dataset)
     )
     reasons = listed(found.obstacles) if found else ""
     if (
@@ -146,6 +166,8 @@ def tested_on_held_out(
         else str(spec.test)
     )
     predictions = listed_predictions(model.design, frame, predicted)
+    errors = found.errors
+    figures = TestFigures(method, errors.rmse, errors.r_squared)
     return TestResult(
-        TestFigures(method, found.errors.rmse, found.errors.r_squared), predictions
-    ), found.errors.rows
+        figures, predictions, (found.rival_squares / errors.sums[0]).tolist()
+    ), errors.rows

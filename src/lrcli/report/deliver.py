@@ -4,6 +4,9 @@ from typing import Any
 
 from lrcli.data.runner import Progress, no_progress
 from lrcli.io.output import check_outputs
+from lrcli.report.document import Picture
+from lrcli.report.fits.one import Shown
+from lrcli.report.fits.whole import fit_report
 from lrcli.results.fits import FitResult
 from lrcli.spec.commands import FitSpec
 from lrcli.workflows.fit import fit
@@ -16,12 +19,22 @@ def fit_and_save(
     config: str | None = None,
     prints: bool = False,
 ) -> FitResult:
-    check_outputs([spec.output, "-" if prints else None], [*spec.data, spec.test, config])
+    check_outputs(
+        [spec.output, spec.report, "-" if prints else None], [*spec.data, spec.test, config]
+    )
     result = fit(spec, data, progress)
-    if spec.plots:
-        from lrcli.report.plots.routine import write_routine_plots
+    pictures: list[Picture] = []
+    if spec.draws:
+        from lrcli.report.plots.routine import routine_pictures, write_pictures
 
-        write_routine_plots(result, spec, spec.plots)
+        by_kind = routine_pictures(result, spec)
+        pictures = list(by_kind.values())
+        if spec.plots:
+            write_pictures(by_kind, result, spec, spec.plots)
+    if spec.report and spec.report_format:
+        fit_report(result, Shown(spec.details, checks=True), pictures).write(
+            spec.report, spec.report_format
+        )
     if spec.output:
         from lrcli.results.model_file import save_models
 

@@ -28,12 +28,21 @@ class Grid:
     text_columns: frozenset[int] = frozenset([0])  # aligned left
     highlight: int | None = None
     split_before: int | None = None  # where to split first, if the columns do not fit
+    spare: str = ""  # the heading of a column to leave out, before the table would be split
     named_by: int = 1  # the first columns, which are repeated if the rest must be split
     rule_before: int | None = None  # the row from which a footer starts
     note: str = ""  # under the table
 
 
-Part = str | Facts | Grid
+@dataclass(frozen=True)
+class Picture:
+    """Only HTML shows it."""
+
+    title: str
+    png: bytes
+
+
+Part = str | Facts | Grid | Picture
 
 
 def column_groups(

@@ -1,9 +1,10 @@
 """Drawing a report as one self-contained page, in which users' text stays text."""
 
+import base64
 import html
 from collections.abc import Sequence
 
-from lrcli.report.document import Facts, Grid, Part
+from lrcli.report.document import Facts, Grid, Part, Picture
 from lrcli.text import visible
 
 _STYLE = """
@@ -21,6 +22,7 @@ thead { border-bottom: 1px solid }
 .text { text-align: left; white-space: normal }
 .chosen { font-weight: 600 }
 .stars { display: inline-block; width: 0 }
+img { max-width: 100%; max-height: 36rem }
 small { color: #555 }
 """
 
@@ -63,6 +65,11 @@ def document_bytes(parts: Sequence[Part], notes: Sequence[str]) -> bytes:
                 f"<dt>{escaped(name)}</dt><dd>{escaped(text)}</dd>\n" for name, text in part.pairs
             )
             blocks.append(f"<dl>\n{''.join(pairs)}</dl>")
+        elif isinstance(part, Picture):
+            title, data = escaped(part.title), base64.b64encode(part.png).decode()
+            blocks.append(
+                f'<h2>{title}</h2>\n<img alt="{title}" src="data:image/png;base64,{data}">'
+            )
         else:
             blocks.append(_grid(part))
     if notes:

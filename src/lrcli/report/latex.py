@@ -15,7 +15,16 @@ _WORDS = {
     ">": "greater",
     "|": "bar",
 }
-_MATHS = {"²": "^2", "³": "^3", "†": r"\dagger", "±": r"\pm", "×": r"\times", "−": "-", "µ": r"\mu"}
+_MATHS = {
+    "²": "^2",
+    "·": r"\cdot",
+    "³": "^3",
+    "†": r"\dagger",
+    "±": r"\pm",
+    "×": r"\times",
+    "−": "-",
+    "µ": r"\mu",
+}
 _MATHS |= {"≤": r"\le", "≥": r"\ge", "≈": r"\approx", "→": r"\to", "∞": r"\infty", "√": r"\surd"}
 _MATHS |= {chr(0x2080 + digit): f"_{digit}" for digit in range(10)}
 _ESCAPES = (
@@ -128,7 +137,7 @@ def document_bytes(parts: Sequence[Part], notes: Sequence[str]) -> bytes:
         elif isinstance(part, Facts):
             lines = [rf"{escaped(name)} & {escaped(value)} \\" for name, value in part.pairs]
             blocks.append(_tabular(r"@{}lp{0.78\linewidth}@{}", lines))
-        else:
+        elif isinstance(part, Grid):
             blocks.append(_grid(part))
     remarks = "".join(f"% {visible(note)}\n" for note in notes)
     body = "\n\n\\medskip\n".join(blocks)

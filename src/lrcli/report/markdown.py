@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from lrcli.report.document import Facts, Part
+from lrcli.report.document import Facts, Grid, Part
 from lrcli.text import visible
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|$~&#^]|(?<![^\W_])_|_(?![^\W_])|(?<=\w):(?=//)|(?<=www)\.")
@@ -34,7 +34,7 @@ def document_bytes(parts: Sequence[Part], notes: Sequence[str]) -> bytes:
                     for name, value in part.pairs
                 )
             )
-        else:
+        elif isinstance(part, Grid):
             headings, cells = zip(*part.columns)
             table = table_head(headings, part.text_columns) + "".join(map(table_row, zip(*cells)))
             blocks.append(f"## {escaped(part.title)}\n\n{table}")

@@ -15,6 +15,7 @@ from lrcli.report.document import GAP, Facts, Grid, Part, column_groups
 from lrcli.text import visible
 
 _WIDEST_TEXT = 36
+_NARROWEST_NAMES = 14
 
 
 def terminal_bytes(parts: Sequence[Part], to_stdout: bool = True) -> bytes:
@@ -42,7 +43,7 @@ def _drawings(part: Part, width: int) -> Iterator[RenderableType]:
         for name, value in part.pairs:
             table.add_row(Text(name), Text(visible(value)))
         yield table
-    else:
+    elif isinstance(part, Grid):
         if part.title:
             yield Text(visible(part.title), "bold")
         yield from _tables(_with_gap(part), width)
@@ -60,13 +61,22 @@ def _with_gap(grid: Grid) -> Grid:
 def _tables(grid: Grid, width: int) -> Iterator[RenderableType]:
     columns = [[visible(cell) for cell in (heading, *cells)] for heading, cells in grid.columns]
     widths = [max(max(map(cell_len, cells)), 1) for cells in columns]
-    if sum(widths) + GAP * (len(widths) - 1) > width:
+    is_too_wide = sum(widths) + GAP * (len(widths) - 1) > width
+    if is_too_wide and grid.spare and grid.spare in dict(grid.columns):
+        others = [column for column in grid.columns if column[0] != grid.spare]
+        yield from _tables(replace(grid, columns=others), width)
+        return
+    if is_too_wide:
         for at in range(1, len(widths)):
             body = 0 if at in grid.text_columns else max(map(cell_len, columns[at][1:]), default=0)
             widths[at] = min(widths[at], max(min(_WIDEST_TEXT, width // 2), body))
         beside = sum(each + GAP for each in widths[1 : grid.split_before])
         if 0 in grid.text_columns:
-            widths[0] = min(widths[0], max(min(_WIDEST_TEXT, width // 2), width - beside))
+            # Names are folded tightly where that keeps the table in one piece.
+            keeps_whole = width - beside >= _NARROWEST_NAMES
+            widths[0] = min(
+                widths[0], width - beside if keeps_whole else min(_WIDEST_TEXT, width // 2)
+            )
     groups = column_groups(widths, width, grid.named_by, None)
     if len(groups) > 1:
         groups = column_groups(widths, width, grid.named_by, grid.split_before)

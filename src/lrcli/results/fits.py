@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from lrcli.notes import Notes
+from lrcli.results.checks import Checks
 from lrcli.results.groups import GroupedModel
 from lrcli.results.model import Model, TestFigures
 from lrcli.results.points import Points
@@ -22,16 +23,7 @@ class TestPrediction:
 class TestResult:
     figures: TestFigures
     predictions: list[TestPrediction]
-
-
-@dataclass(frozen=True)
-class CandidateRow:
-    label: str
-    cv_mse: float | None
-    cv_se: float | None
-    cost: float | None
-    chosen: bool
-    remark: str = ""
+    rival_errors: Sequence[float] = ()  # the mean squared error of each candidate
 
 
 @dataclass(frozen=True)
@@ -84,7 +76,7 @@ class FittedModel:
     notes: Notes = field(default_factory=Notes)
     left_out: LeftOut | None = None
     test_predictions: Sequence[TestPrediction] = ()
-    candidates: Sequence[CandidateRow] = ()
+    checks: Checks | None = None
     points: Points | None = None  # to draw, if plots were asked for
     anova: list[AnovaRow] | None = None
     hypotheses: list[Hypothesis] | None = None

@@ -55,6 +55,7 @@ class Descent:
     start: Floats
     history_steps: tuple[int, ...]
     history_costs: Floats
+    history_path: Floats | None = None  # (p, steps), for mini-batches, whose steps cannot be rerun
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,28 @@ class TestFigures:
     method: str
     rmse: float
     r_squared: float | None
+
+
+@dataclass(frozen=True)
+class CandidateRow:
+    label: str
+    cv_mse: float | None
+    cv_se: float | None
+    cost: float | None
+    chosen: bool
+    remark: str = ""
+    train_mse: float | None = None
+    test_mse: float | None = None
+    design: str = ""  # the part of the label that is no penalty
+    ridge: float = 0.0
+    lasso: float = 0.0
+
+
+@dataclass(frozen=True)
+class PenaltyPath:
+    along: str  # ridge or lasso
+    strengths: Floats
+    estimates: Floats  # (p, strengths)
 
 
 @dataclass(frozen=True)
@@ -98,8 +121,10 @@ class Model:
     deviations: Floats  # of each raw column
     dependencies: Floats  # (dropped, p): rows like the training ones give under 1 with each
     uncertainty: Uncertainty | None
-    # Under robust errors, B with leverage w‖Bᵀφ‖². Classical ones have it in their own factor.
+    # B with leverage w‖Bᵀφ‖². Classical ones have it in their own factor.
     leverage_factor: Floats | None
     landscape: Landscape | None
     label: str = ""  # what tells it from the other fits of its run
     test: TestFigures | None = None
+    candidates: tuple[CandidateRow, ...] = ()
+    path: PenaltyPath | None = None

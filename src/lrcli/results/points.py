@@ -1,20 +1,24 @@
 """A bounded sample of a table's rows with their predictions, for plots."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from lrcli.core.arrays import Floats, hashed
+from lrcli.core.influence import Influence
 from lrcli.data.dataset import Dataset
 from lrcli.data.rows import Rows, every_row
 from lrcli.design.arithmetic import evaluate
-from lrcli.design.frame import Frame, Sample
+from lrcli.design.frame import Frame, Sample, joined
 from lrcli.errors import DataError, NoRows
+from lrcli.results.influence import influence_of
 from lrcli.results.model import Model
-from lrcli.results.predicting import Errors, predict_frame
+from lrcli.results.predicting import Errors, Predictions, predict_frame
 
 SAMPLE_ROWS = 5000
+_INFLUENTIAL_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -25,29 +29,44 @@ class Points:
     actual: Floats
     predicted: Floats
     weights: Floats
+    influence: Influence
     sampled_from: int | None  # the table's rows, if these are only some
 
 
 @dataclass
 class _Drawn:
-    sample: Sample
+    samples: list[Sample]  # at random, and then the most influential for each model
     rows: int
 
     def merge(self, later: "_Drawn") -> "_Drawn":
-        return _Drawn(self.sample.merge(later.sample), self.rows + later.rows)
+        return _Drawn(
+            [a.merge(b) for a, b in zip(self.samples, later.samples)], self.rows + later.rows
+        )
 
 
-def _draw_rows(seed: int, rows: Rows) -> _Drawn:
-    return _Drawn(Sample.of(rows.frame, hashed(rows.numbers, seed), SAMPLE_ROWS), len(rows))
+def _draw_rows(seed: int, models: Sequence[Model], rows: Rows) -> _Drawn:
+    samples = [Sample.of(rows.frame, hashed(rows.numbers, seed), SAMPLE_ROWS)]
+    for model in models:
+        predicted = predict_frame(model, rows.frame, model.design.variables, False)
+        residuals, influence = influence_of(model, predicted)
+        for scores in (influence.cooks_d, np.abs(residuals), influence.leverages):
+            samples.append(Sample.of(rows.frame, -np.nan_to_num(scores), _INFLUENTIAL_ROWS))
+    return _Drawn(samples, len(rows))
 
 
-def sample_rows(dataset: Dataset, seed: int) -> tuple[Frame, int | None]:
-    """A bounded sample, in the table's order; and the table's rows, if these are only some."""
-    found = dataset.reduce(partial(_draw_rows, seed), "Sampling", every_row)
+def sample_rows(
+    dataset: Dataset, seed: int, models: Sequence[Model] = ()
+) -> tuple[Frame, int | None]:
+    """A bounded sample in the table's order, with the rows that weigh most on these models.
+
+    Then the table's rows, if these are only some.
+    """
+    found = dataset.reduce(partial(_draw_rows, seed, models), "Sampling", every_row)
     if found is None:
         raise DataError(f"{dataset.name} has no rows of data.")
-    frame = found.sample.frame
-    return frame.take(np.argsort(frame.places)), found.rows if found.rows > SAMPLE_ROWS else None
+    frame = joined([sample.frame for sample in found.samples])
+    distinct = np.unique(frame.places, return_index=True)[1]
+    return frame.take(distinct), found.rows if found.rows > SAMPLE_ROWS else None
 
 
 def points_of(model: Model, sample: Frame, total: int | None, source: str) -> Points:
@@ -59,4 +78,6 @@ def points_of(model: Model, sample: Frame, total: int | None, source: str) -> Po
         raise NoRows(f"No row of {source} has both a target and a prediction to draw.")
     frame = predicted.frame.where(usable)
     actual = evaluate(design.target, frame)
-    return Points(frame, actual, predicted.predictions[usable], weights[usable], total)
+    predicted = Predictions(frame, predicted.predictions[usable], None, [])
+    influence = influence_of(model, predicted)[1]
+    return Points(frame, actual, predicted.predictions, weights[usable], influence, total)

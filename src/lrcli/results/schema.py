@@ -113,7 +113,7 @@ class _Statistics(Struct):
     bic: Figure
 
 
-class _Descent(Struct):
+class _Descent(Struct, omit_defaults=True):
     alpha: float
     iterations: int
     converged: bool
@@ -123,6 +123,7 @@ class _Descent(Struct):
     start: Vector
     history_steps: tuple[int, ...]
     history_costs: Vector
+    history_path: list[Vector] | None = None
 
 
 class _Uncertainty(Struct):
@@ -145,6 +146,26 @@ class _Test(Struct):
     r_squared: Figure
 
 
+class _Candidate(Struct):
+    label: str
+    cv_mse: Figure
+    cv_se: Figure
+    cost: Figure
+    chosen: bool
+    remark: str
+    train_mse: Figure
+    test_mse: Figure
+    design: str
+    ridge: float
+    lasso: float
+
+
+class _Path(Struct):
+    along: str
+    strengths: Vector
+    estimates: list[Vector]
+
+
 class SavedFit(Struct):
     label: str
     target: str
@@ -163,6 +184,8 @@ class SavedFit(Struct):
     leverage_factor: list[Vector] | None
     landscape: _Landscape | None
     test: _Test | None = None
+    candidates: tuple[_Candidate, ...] = ()
+    path: _Path | None = None
 
 
 class _Stack(Struct):
@@ -239,6 +262,8 @@ def saved(model: own.Model) -> SavedFit:
         fit=_to(_Statistics, model.fit),
         descent=model.descent and _to(_Descent, model.descent),
         design=_saved_design(design),
+        candidates=tuple(_to(_Candidate, row) for row in model.candidates),
+        path=model.path and _to(_Path, model.path),
         test=model.test and _to(_Test, model.test),
         effects=None,
         uncertainty=model.uncertainty and _to(_Uncertainty, model.uncertainty),
@@ -265,6 +290,8 @@ def opened(fit: SavedFit) -> own.Model:
         fit=_from(FitStatistics, fit.fit),
         descent=_from(own.Descent, fit.descent) if fit.descent else None,
         design=_opened_design(fit.design),
+        candidates=tuple(_from(own.CandidateRow, row) for row in fit.candidates),
+        path=_from(own.PenaltyPath, fit.path) if fit.path else None,
         test=_from(own.TestFigures, fit.test) if fit.test else None,
         working=np.array(fit.working),
         deviations=np.array(fit.deviations),

@@ -1,6 +1,6 @@
 """One Spec for each command."""
 
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from lrcli import limits
 from lrcli.errors import UsageError
@@ -30,6 +30,8 @@ class Testing(Spec):
     hypothesis: v.Texts = flag(
         (), "Inference", "TEXT", "Test 'a = 0, b = 2*c' jointly. Repeatable.", repeats=True
     )
+
+    details: bool = flag(False, "Output", "", "Show every term, VIF, cost and likelihood.")
 
     def check_format(self, name: str | None) -> None:
         if name == "csv" and (tests := self.given("anova", "hypothesis")):
@@ -73,6 +75,10 @@ class FitSpec(Testing, Seeded, Modelling):
     lags: v.Lags | None = flag(None, "Inference", "N", "Lags. Implies hac. Default: from the rows.")
     level: v.Share = flag(0.95, "Inference", "P", "Confidence level.")
 
+    checks: bool = flag(False, "Inference", "", "Check the assumptions at any size, and show all.")
+    report: v.Path | None = flag(
+        None, "Output", "FILE", "Write a page with figures: .html; or .md or .tex.", is_path=True
+    )
     output: v.Path | None = flag(
         None, "Output", "MODEL.json", "Save the model; - for stdout.", short="-o", is_path=True
     )
@@ -85,6 +91,14 @@ class FitSpec(Testing, Seeded, Modelling):
         if len(set(texts)) < 2:
             return {"": self}
         return {text: self.replaced(**{name: (text,)}) for text in texts}
+
+    @property
+    def report_format(self) -> str | None:
+        return format_for(self.report or "", None, ("html", "markdown", "latex"))
+
+    @property
+    def draws(self) -> bool:
+        return bool(self.plots) or self.report_format == "html"
 
     @property
     def descends(self) -> bool:
@@ -119,8 +133,16 @@ class FitSpec(Testing, Seeded, Modelling):
         super().check()
         format_for(self.output or "-", None, ("json",))
         self.check_format(self.format)
+        if self.report and not self.report_format:
+            raise UsageError("Name the file of --report .html, .md or .tex.")
         lasso = self.lasso != (0.0,)
         faults = {
+            "The checks are of least squares. Leave out --checks, or the penalty.": (
+                self.checks and self.is_always_penalised
+            ),
+            "CSV holds only the coefficients. For --checks, give --format json.": (
+                self.checks and self.format == "csv" and not self.report
+            ),
             f"The limit is {limits.FITS} formulas or targets.": (
                 len(self.formula) + len(self.target) > limits.FITS
             ),
@@ -199,6 +221,12 @@ class PredictSpec(Reading):
         None, "Predicting", "KIND", "confidence (of the mean) or prediction (of a new row)."
     )
     level: v.Share = flag(0.95, "Predicting", "P", "Level of the interval.")
+    diagnostics: bool = flag(
+        False,
+        "Predicting",
+        "",
+        "On the training rows, add residuals, leverage and Cook's distance.",
+    )
     strict: bool = flag(False, "Predicting", "", "Fail on a row that cannot be predicted.")
     keep: v.Names | None = flag(
         None, "Output", "A,B|none", "Input columns to pass through. Default: all.", lists=True
@@ -209,6 +237,8 @@ class PredictSpec(Reading):
     output: v.Path = flag("-", "Output", "FILE", "Where to write.", short="-o", is_path=True)
 
     def check(self) -> None:
+        if self.diagnostics and (others := self.given("solve", "set", "grid")):
+            raise UsageError(f"--diagnostics is of the training rows. Leave out {others[0]}.")
         if self.solve and self.interval:
             raise UsageError("--solve gives its own interval. Leave out --interval.")
         if self.grid and (self.data or (reading := self.given(*_TEXT_FLAGS))):
@@ -294,7 +324,18 @@ class BiasvarSpec(Sampling, Modelling):
 
 
 PlotKind = Literal[
-    "fit", "predictions", "residuals", "coefficients", "cost", "contour", "steps", "basis"
+    "fit",
+    "predictions",
+    "residuals",
+    "coefficients",
+    "cost",
+    "contour",
+    "bowl",
+    "steps",
+    "basis",
+    "surface",
+    "validation",
+    "path",
 ]
 
 
@@ -309,17 +350,32 @@ class PlotSpec(Seeded, Reading):
         "fit",
         "Plot",
         "KIND",
-        "fit, predictions, residuals, coefficients, cost, contour, steps or basis.",
+        ", ".join(get_args(PlotKind)) + ".",
     )
     panels: bool = flag(False, "Plot", "", "Draw several models side by side.")
-    range: v.Range | None = flag(None, "Plot", "LOW,HIGH", "The x axis.")
+    range: v.AxisRange | None = flag(None, "Plot", "LOW,HIGH", "The x axis: numbers or dates.")
+    labels: v.Names | None = flag(None, "Plot", "A,B", "A name for each model.", lists=True)
+    xlabel: str | None = flag(None, "Plot", "TEXT", "The x axis's label.")
+    ylabel: str | None = flag(None, "Plot", "TEXT", "The y axis's label.")
+    size: v.Inches | None = flag(None, "Plot", "W,H", "In inches, at 150 dots each.")
     title: str | None = flag(None, "Plot", "TEXT", "A title above the figure.")
     seed: v.Seed = flag(0, "Plot", "N", "Seed of the sample drawn from a big file.")
 
     truth: str | None = flag(None, "Curves", "EXPR", "The true function, drawn dashed.")
-    along: str | None = flag(None, "Curves", "COL", "The feature on the x axis.")
+    along: v.Names = flag(
+        (), "Curves", "COL", "The feature on the x axis; two for a surface.", lists=True
+    )
+    lines: str | None = flag(None, "Curves", "COL|none", "The category with a line for each level.")
+    interval: Literal["confidence", "prediction", "none"] = flag(
+        "confidence", "Curves", "KIND", "The band: confidence, prediction or none."
+    )
+    per: Literal["unit", "sd"] | None = flag(
+        None, "Curves", "unit|sd", "Step of each coefficient. Default: unit, where that reads well."
+    )
     level: v.Share = flag(0.95, "Curves", "P", "Level of bands and intervals.")
-    formula: str | None = flag(None, "Curves", "TEXT", "Terms to draw, with no model.", short="-f")
+    formula: str | None = flag(
+        None, "Curves", "TEXT", "With no model: a basis to draw, or the data as y ~ x.", short="-f"
+    )
     coefficients: v.Numbers | None = flag(
         None, "Curves", "A,B", "Their weights. Default: ones.", lists=True
     )
@@ -330,7 +386,7 @@ class PlotSpec(Seeded, Reading):
     init: v.Start | None = flag(None, "Descent", "START", "zeros, ones or a list.")
     steps: v.Count | None = flag(None, "Descent", "N", "Steps to draw.")
     terms: v.Names | None = flag(
-        None, "Descent", "A,B", "The two axes of a contour plot.", lists=True
+        None, "Plot", "A,B", "Terms or coefficients to draw, or to put on the axes.", lists=True
     )
 
     output: v.Path | None = flag(
@@ -340,9 +396,18 @@ class PlotSpec(Seeded, Reading):
     def check(self) -> None:
         if self.output is None:
             raise UsageError("Say where the plot goes, as in -o plot.png.")
-        if self.formula is not None and (self.model or self.kind != "basis"):
-            raise UsageError("--formula goes with --kind basis, in place of a model.")
-        if self.formula is None and not self.model:
-            raise UsageError("Give a MODEL saved by fit -o, or --kind basis with --formula.")
-        if self.coefficients and self.formula is None:
+        is_data = self.kind == "fit" and bool(self.data)
+        if self.formula is not None and (self.model or not (self.kind == "basis" or is_data)):
+            raise UsageError("--formula goes with --kind basis or --data, in place of a model.")
+        if self.formula is None and not (self.model or is_data):
+            raise UsageError(
+                "Give a MODEL saved by fit -o, or --data alone, or --kind basis with --formula."
+            )
+        if len(self.along) > 1 + (self.kind == "surface"):
+            raise UsageError("--along takes one feature, or two for --kind surface.")
+        if self.where and not self.data:
+            raise UsageError("--where picks among the rows of --data.")
+        if not self.model and (idle := self.given("labels", "panels", "interval", "level")):
+            raise UsageError(f"{idle[0]} goes with a MODEL.")
+        if self.coefficients and (self.formula is None or self.kind != "basis"):
             raise UsageError("--coefficients goes with --formula; a model has its own.")

@@ -16,6 +16,7 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_o
 from lrcli import limits
 from lrcli.formula.names import unbackticked
 from lrcli.formula.terms import PERIODS
+from lrcli.formula.tree import Day
 
 Value = TypeVar("Value")
 
@@ -189,6 +190,17 @@ def _rising(value: Any) -> tuple[float, ...]:
     return bounds
 
 
+def _axis_range(value: Any) -> tuple[float, ...]:
+    return _rising([day.value if (day := Day.of(str(end))) else end for end in _numbers(value)])
+
+
+def _inches(value: Any) -> tuple[float, ...]:
+    sides = _each(_number)(value.replace("x", ",") if isinstance(value, str) else value)
+    if len(sides) != 2 or not 2 <= min(sides) <= max(sides) <= 40:
+        raise ValueError("give a width and a height from 2 to 40 inches, as in 6,4")
+    return sides
+
+
 def _delimiter(value: Any) -> str:
     names = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
     character = names.get(_text(value).lower(), _text(value))
@@ -260,6 +272,8 @@ Start = Annotated[
     tuple[float, ...] | Literal["zeros", "ones"], _words_or_each(_number, "zeros", "ones")
 ]
 Range = Annotated[tuple[float, ...], _rising]
+AxisRange = Annotated[tuple[float, ...], _axis_range]
+Inches = Annotated[tuple[float, ...], _inches]
 Orders = Annotated[tuple[tuple[str, tuple[str, ...]], ...], _assignments(_each(_name, _items))]
 Assignments = Annotated[tuple[tuple[str, str], ...], _assignments(_text)]
 Axes = Annotated[tuple[tuple[str, str], ...], _assignments(_axis)]

@@ -1,5 +1,6 @@
 """fit: from a Spec and a table to a list of fitted models, their tests and their notes."""
 
+import math
 from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
@@ -13,6 +14,7 @@ from lrcli.data.workers import open_runner
 from lrcli.errors import UsageError
 from lrcli.formula.expression import columns_in
 from lrcli.formula.terms import number_columns
+from lrcli.inference.checks import is_routine
 from lrcli.notes import Notes
 from lrcli.results.fits import FitResult, FittedGroups, FittedModel
 from lrcli.spec.commands import FitSpec
@@ -46,8 +48,11 @@ def _fit(spec: FitSpec, dataset: Dataset) -> FitResult:
     if len(tasks) > 1:
         dataset.read_for([task.blueprint.rule for task in tasks])
         _note_crossed_targets(tasks)
-    has_passes = spec.cv == "loo" or spec.batch_size or spec.plots or (spec.by and len(tasks) > 1)
-    if spec.errors != "classical" or has_passes:
+    has_passes = spec.cv == "loo" or spec.batch_size or spec.draws or (spec.by and len(tasks) > 1)
+    is_checked = spec.checks or is_routine(
+        dataset.estimated_rows or math.inf, len(tasks[0].blueprint.products)
+    )
+    if spec.errors != "classical" or has_passes or is_checked:
         dataset.expect_more_passes()
     fits = _fit_groups(tasks, dataset) if spec.by else _fit_together(tasks, dataset)
     result = concluded(fits, spec)

@@ -8,29 +8,88 @@ from functools import partial
 
 import numpy as np
 
+from lrcli.core.influence import Influence
 from lrcli.data.dataset import Dataset
 from lrcli.data.new_data import read_as_saved
 from lrcli.data.runner import Progress, Runner
+from lrcli.design.arithmetic import evaluate
+from lrcli.design.design import Design
 from lrcli.errors import NoRows, UsageError
+from lrcli.formula.terms import category_columns
 from lrcli.notes import Notes
 from lrcli.results.groups import GroupedModel, Saved
 from lrcli.results.model import Model
 from lrcli.results.model_file import load_labelled
-from lrcli.results.points import points_of, sample_rows
+from lrcli.results.points import SAMPLE_ROWS, Points, points_of, sample_rows
 from lrcli.spec.commands import PlotSpec
-from lrcli.text import quoted
-from lrcli.workflows.plot_data import Subject, check_panel_count
+from lrcli.spec.groups import Modelling, Reading
+from lrcli.text import counted, quoted
+from lrcli.workflows.plot_data import Subject, check_panel_count, model_names
+from lrcli.workflows.preparing import receipt
+from lrcli.workflows.preparing.blueprint import Drafter
+from lrcli.workflows.preparing.survey import survey
 
 
 def subjects_for(
     spec: PlotSpec, reads_data: bool, progress: Progress
 ) -> tuple[list[Subject], Notes]:
     """One for each model, or each group of one; and the notes on reading their rows."""
+    subjects, notes = _named_subjects(spec, reads_data, progress) if spec.model else ([], Notes())
+    if spec.labels is None:
+        return subjects, notes
+    if len(spec.labels) != len(subjects):
+        raise UsageError(
+            f"--labels needs {counted(len(subjects), 'name')}, and has {len(spec.labels)}."
+        )
+    return [replace(subject, label=label) for subject, label in zip(subjects, spec.labels)], notes
+
+
+def data_alone(spec: PlotSpec, progress: Progress) -> tuple[Design, Points, Notes]:
+    """The rows, with the target and the features that fit would take."""
+    options = {name: value for name, value in vars(spec).items() if name in Reading.flags()}
+    modelling = Modelling(**options, formula=(spec.formula,) if spec.formula else ())
+
+    def sampled() -> tuple[Design, Points, Notes]:
+        drafter = Drafter(modelling, dataset, Notes())
+        blueprint = drafter.draft()
+        dataset.rule = blueprint.rule
+        frame, tally = survey(dataset, spec.seed, (), category_columns(blueprint.products))
+        receipt.account_for_input(tally, dataset, modelling, drafter.notes)
+        design = Design.learn(
+            blueprint.target, blueprint.products, True, frame, dataset.rule.variables
+        )
+        frame, rows = frame.take(slice(SAMPLE_ROWS)), tally.fates["used"]
+        actual, blank = evaluate(design.target, frame), np.full(len(frame), np.nan)
+        points = Points(
+            frame,
+            actual,
+            blank,
+            blank,
+            Influence(*[blank] * 4),
+            rows if rows > len(frame) else None,
+        )
+        return design, points, drafter.notes
+
+    with (
+        np.errstate(all="ignore"),
+        closing(Dataset(spec.data, spec, Runner(spec.threads, progress))) as dataset,
+    ):
+        return dataset.settled(sampled)
+
+
+def _named_subjects(
+    spec: PlotSpec, reads_data: bool, progress: Progress
+) -> tuple[list[Subject], Notes]:
     models = load_labelled(spec.model)
-    if len(models) == 1 and isinstance(models[0], Model):
-        models = [replace(models[0], label=os.path.splitext(os.path.basename(spec.model[0]))[0])]
+    plain = [model for model in models if isinstance(model, Model)]
+    if len(plain) == len(models):
+        stem = os.path.splitext(os.path.basename(spec.model[0]))[0]
+        names = (
+            [stem] if len(plain) == 1 else model_names(plain) or [model.label for model in plain]
+        )
+        models = [replace(model, label=name) for model, name in zip(plain, names)]
     is_grouped = any(isinstance(model, GroupedModel) for model in models)
-    if not (models and spec.data and (reads_data or is_grouped)):
+    if not (spec.data and (reads_data or is_grouped)):
         return [subject for model in models for subject in _subjects(model)], Notes()
     variables = {(v.name, v.kind): v for model in models[::-1] for v in model.design.variables}
     for variable in (v for model in models for v in model.design.variables):
@@ -58,7 +117,10 @@ def _subjects(saved: Saved, groups: Sequence[int] | None = None) -> list[Subject
 
 def _with_points(models: Sequence[Saved], dataset: Dataset, seed: int) -> list[Subject]:
     """The same rows serve every model. Groups that have none of them are not drawn."""
-    (sample, total), subjects = sample_rows(dataset, seed), []
+    (sample, total), subjects = (
+        sample_rows(dataset, seed, [m for m in models if isinstance(m, Model)]),
+        [],
+    )
     for saved in models:
         if isinstance(saved, Model):
             subjects.append(

@@ -1,12 +1,13 @@
 """The numbers that plots draw: a model's curves and diagnostics."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lrcli.core.arrays import Floats
+from lrcli.core.arrays import Floats, Ints
 from lrcli.design.bases import SETTINGS
+from lrcli.design.coding import Term
 from lrcli.design.derived import with_derived
 from lrcli.design.design import Design
 from lrcli.design.frame import Frame, Variable
@@ -15,13 +16,14 @@ from lrcli.errors import UsageError
 from lrcli.formula.expression import columns_in
 from lrcli.formula.names import ColumnNames
 from lrcli.formula.parser import Vocabulary, parse_terms
-from lrcli.formula.terms import category_columns, number_columns
+from lrcli.formula.terms import Power, category_columns, expressions_in, number_columns
 from lrcli.results.model import Model
 from lrcli.results.points import Points
-from lrcli.text import listed, quoted
+from lrcli.text import listed, quoted, shortened
 
 CURVE_POINTS = 600
 MOST_PANELS = 24
+_OTHER = "(other)"
 
 
 @dataclass(frozen=True)
@@ -40,31 +42,119 @@ def check_panel_count(count: int) -> None:
         )
 
 
-def axis_variable(design: Design, along: str | None) -> Variable | None:
-    """The feature on the x axis: the one asked for, else the first that is a number."""
-    numeric = {
-        variable.name: variable
-        for variable in design.features
-        if variable.is_numeric and not (variable.is_derived or variable.is_optional)
-    }
-    if along is None or not numeric:
-        return next(iter(numeric.values()), None)
-    names = ColumnNames(list(numeric), "The model")
-    if along not in names:
-        raise UsageError(
-            f"--along cannot be {quoted(along)}. The numeric features are {listed(numeric, 20)}."
+def drawable(design: Design) -> list[Variable]:
+    """The features that can stand on an axis or tell lines apart, numbers first."""
+    sources = set(columns_in(*(v.name for v in design.features if v.is_derived)))
+    in_terms = set(columns_in(*expressions_in([(*t.powers, *t.bases) for t in design.terms])))
+    features = [
+        v
+        for v in design.features
+        if not (
+            v.is_optional or (v.is_derived and (v.is_numeric or in_terms & set(columns_in(v.name))))
         )
-    return numeric[names.resolve(along)]
+        if v.name in in_terms or v.name not in sources
+    ]
+    return sorted(features, key=lambda v: (not v.is_numeric, 0 if v.is_numeric else -len(v.levels)))
 
 
-def typical_rows(design: Design, along: str, x: Floats) -> Frame:
-    """Rows in which one feature varies, and the others are at their mean or commonest level."""
-    numbers = {v.name: np.full(len(x), v.mean) for v in design.features if v.is_numeric}
-    frame = Frame.of(numbers | {along: x}, len(x))
-    zeros = np.zeros(len(x), int)
-    levels = {v.name: Levels(zeros, [v.commonest]) for v in design.features if not v.is_numeric}
-    derived = [v for v in design.features if v.is_derived and along in columns_in(v.name)]
-    return with_derived(replace(frame, categories=levels), [v for v in derived if not v.is_numeric])
+def feature_named(features: Sequence[Variable], name: str, flag: str) -> Variable:
+    by_name = {variable.name: variable for variable in reversed(features)}
+    names = ColumnNames(list(by_name)[::-1], "The model")
+    if name not in names:
+        raise UsageError(
+            f"{flag} cannot be {quoted(name)}. It can be: {listed(names.names, 20) or 'nothing'}."
+        )
+    return by_name[names.resolve(name)]
+
+
+def axis_variable(design: Design, along: Sequence[str] = ()) -> Variable | None:
+    """The numeric feature on the x axis: the one asked for, else the first."""
+    numeric = [variable for variable in drawable(design) if variable.is_numeric]
+    return feature_named(numeric, along[0], "--along") if along else next(iter(numeric), None)
+
+
+def levels_of(variable: Variable) -> list[str]:
+    """Text that is only compared has the levels that are named, and one for the rest."""
+    return [*dict.fromkeys(variable.levels), *[_OTHER] * (variable.kind == "text")]
+
+
+def level_codes(variable: Variable, frame: Frame) -> Ints:
+    codes = frame.categories[variable.name].positions_in(levels := levels_of(variable))
+    return np.where(codes < 0, len(levels) - 1, codes)
+
+
+def typical_rows(design: Design, given: Mapping[Variable, Floats | Ints]) -> Frame:
+    """Rows with these values or codes, and the other features at their mean or commonest level."""
+    size = len(next(iter(given.values())))
+    numbers = {v.name: np.full(size, v.mean) for v in design.features if v.is_numeric}
+    numbers |= {v.name: values for v, values in given.items() if v.is_numeric}
+    levels = {
+        v.name: Levels(np.zeros(size, int), [v.commonest or _OTHER])
+        for v in design.features
+        if not v.is_numeric
+    }
+    levels |= {
+        v.name: Levels(codes, levels_of(v)) for v, codes in given.items() if not v.is_numeric
+    }
+    moved = {variable.name for variable in given}
+    following = [
+        v
+        for v in design.features
+        if v.is_derived and not v.is_numeric and moved & set(columns_in(v.name))
+    ]
+    return with_derived(replace(Frame.of(numbers, size), categories=levels), following)
+
+
+def partial_residuals(model: Model, points: Points, shown: Sequence[Variable]) -> Floats:
+    """Each row's target, moved to where it would be if the features not shown were typical."""
+    frame = points.frame
+    given = {v: frame.number(v.name) if v.is_numeric else level_codes(v, frame) for v in shown}
+    typical = model.design.working_rows(typical_rows(model.design, given)) @ model.working
+    return typical + points.actual - points.predicted
+
+
+def model_names(models: Sequence[Model]) -> list[str] | None:
+    """By what differs among them. None if that does not tell them all apart."""
+    inputs = {variable.name for model in models for variable in model.design.features}
+    shared = set.intersection(*(set(model.design.terms) for model in models))
+    by_model = [_traits(model, len(inputs) == 1, shared) for model in models]
+    traits = [own for own in zip(*by_model) if len(set(own)) > 1]
+    names = [", ".join(filter(None, own)) or "least squares" for own in zip(*traits)]
+    return names if len(set(names)) == len(models) else None
+
+
+def _traits(model: Model, is_of_one_input: bool, shared: set[Term]) -> list[str]:
+    design, method = model.design, model.method
+    powers = [
+        term.factors[0] for term in design.terms if len(term.factors) == len(term.powers) == 1
+    ]
+    degree = len(design.terms)
+    is_polynomial = (
+        powers == [Power(design.terms[0].powers[0].expression, k + 1) for k in range(degree)]
+        if powers and len(powers) == degree
+        else False
+    )
+    terms = [
+        f"{t.name} × {sum(column.term is t for column in design.columns)}" if t.bases else t.name
+        for t in design.terms
+    ]
+    if shared and len(shared) < len(terms):  # what the others have too goes without saying
+        terms = ["…", *(name for name, term in zip(terms, design.terms) if term not in shared)]
+    return [
+        design.target_name,
+        f"degree {degree}"
+        if is_polynomial and is_of_one_input
+        else shortened(" + ".join(terms) or "constant", 36),
+        *(
+            f"{name} {value:g}" * bool(value)
+            for name, value in (("ridge", method.ridge), ("lasso", method.lasso))
+        ),
+        "descent" * bool(model.descent),
+        {"none": "unscaled", "minmax": "min-max scaled", "standard": "standardised"}[method.scale]
+        * bool(model.descent),
+        f"weights {design.weights}" * bool(design.weights),
+        method.where,
+    ]
 
 
 def design_for_formula(formula: str, bounds: Sequence[float]) -> Design:
@@ -76,27 +166,3 @@ def design_for_formula(formula: str, bounds: Sequence[float]) -> Design:
     frame = Frame.of({names[0]: np.linspace(bounds[0], bounds[1], 1001)}, 1001)
     variable = Variable(names[0], "number", low=bounds[0], high=bounds[1])
     return Design.learn("0", products, intercept, frame, [variable])
-
-
-@dataclass(frozen=True)
-class Influence:
-    """Diagnostics of each point, among the points drawn."""
-
-    residuals: Floats
-    standardised: Floats  # NaN where the leverage is 1
-    leverages: Floats
-    rank: int
-
-    @staticmethod
-    def of(model: Model, points: Points) -> "Influence":
-        roots = np.sqrt(points.weights)
-        active = [coefficient.estimate is not None for coefficient in model.coefficients]
-        rows = model.design.working_rows(points.frame)[:, active] * roots[:, None]
-        norms = np.linalg.norm(rows, axis=0)
-        basis, values, _ = np.linalg.svd(rows / np.where(norms > 0, norms, 1), full_matrices=False)
-        basis = basis[:, values > 1e-13 * values[0]]
-        leverages, residuals = (basis**2).sum(axis=1), (points.actual - points.predicted) * roots
-        spread = (model.fit.residual_sd or np.nan) * np.sqrt(
-            np.where(leverages < 1 - 1e-9, 1 - leverages, np.nan)
-        )
-        return Influence(residuals, residuals / spread, leverages, basis.shape[1])

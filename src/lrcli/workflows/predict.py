@@ -1,5 +1,6 @@
 """predict: one row out for each row in, a block at a time."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ from lrcli.io.reader import Passed
 from lrcli.io.table import text_source
 from lrcli.notes import Notes
 from lrcli.results.groups import GroupedModel, Saved
+from lrcli.results.model import Model
 from lrcli.results.predicting import Errors, Remark
 from lrcli.spec.commands import PredictSpec
 from lrcli.spec.groups import Reading
@@ -129,8 +131,9 @@ class Predictor:
     def _needed(self, design: Design) -> list[Variable]:
         spec = self.spec
         if not spec.solve:
-            weights = design.weights if spec.interval == "prediction" else None
-            return design.features + design.variables_of(weights)
+            weights = design.weights if spec.interval == "prediction" or spec.diagnostics else None
+            target = design.target if spec.diagnostics else None
+            return design.features + design.variables_of(weights, target)
         own = design.features + design.variables_of(design.target, design.weights)
         return [variable for variable in own if variable.name != solvable(design, spec.solve).name]
 
@@ -253,12 +256,27 @@ class Predictor:
         if kinds[False]:
             self.notes.add(f"Rows with a note: {kinds[False]}.")
         for answerer, errors in zip(self._answerers, counts.errors):
+            if self.spec.diagnostics and not _are_training_rows(answerer.saved, errors):
+                self.notes.warn(
+                    f"These are not just the {answerer.saved.rows.used:,} rows that were fitted. "
+                    "The diagnostics hold only for those; give the fit's own data and --where."
+                )
             if errors and errors.rows:
                 label, target = answerer.saved.label, visible(answerer.saved.design.target_name)
                 r_squared = "" if errors.r_squared is None else f", R² {errors.r_squared:.4f}"
                 figures = f"RMSE {errors.rmse:.6g}, MAE {errors.mae:.6g}{r_squared}"
                 rows = counted(errors.rows, "row")
                 self.notes.add(f"{label}{': ' * bool(label)}Against {target} in {rows}: {figures}.")
+
+
+def _are_training_rows(saved: Saved, errors: Errors | None) -> bool:
+    if errors is None or not isinstance(saved, Model):
+        return errors is not None and errors.rows <= saved.rows.used
+    if saved.design.weights:  # the errors are unweighted, and count rows of weight 0
+        return saved.rows.used <= errors.rows <= saved.rows.used + saved.rows.dropped
+    return errors.rows == saved.rows.used and math.isclose(
+        errors.rmse**2, saved.fit.sigma2_ml, rel_tol=1e-6
+    )
 
 
 def _rows_by_kind(remarks: Sequence[Remark], size: int) -> Counter[tuple[str, bool]]:

@@ -42,7 +42,8 @@ def _of_model(fitted: FittedModel) -> Content:
         "fit": vars(model.fit),
         "descent": model.descent and {key: getattr(model.descent, key) for key in _DESCENT_KEYS},
         "test": model.test and vars(model.test) | {"predictions": predictions},
-        "candidates": list(map(vars, fitted.candidates)),
+        "candidates": list(map(vars, model.candidates)),
+        "checks": fitted.checks and asdict(fitted.checks),
     } | {key: list(map(vars, rows)) for key, rows in tests.items() if rows is not None}
 
 
@@ -63,6 +64,7 @@ def _of_groups(groups: FittedGroups) -> Iterator[Content]:
                 "descent": None,
                 "test": None,
                 "candidates": [],
+                "checks": None,
             }
         )
         rows = model.coefficients(fitted.model if fitted else None)

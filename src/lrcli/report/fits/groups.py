@@ -3,8 +3,9 @@
 import numpy as np
 
 from lrcli.report.document import Facts, Grid, Part, aligned, filled, number, on_the_point, share
+from lrcli.report.fits.checks import several_check_parts
 from lrcli.report.fits.long_table import long_table
-from lrcli.report.fits.one import design_facts, losses, rows_line, solver_line
+from lrcli.report.fits.one import Shown, design_facts, losses, rows_line, solver_line
 from lrcli.report.fits.tests import test_parts
 from lrcli.results.fits import FittedGroups
 from lrcli.results.groups import GroupedModel
@@ -14,7 +15,7 @@ _LISTED_GROUPS = 60
 _QUANTILES = {"min": 0, "25%": 0.25, "median": 0.5, "75%": 0.75, "max": 1}
 
 
-def group_parts(groups: FittedGroups, source: str) -> list[Part]:
+def group_parts(groups: FittedGroups, source: str, shown: Shown) -> list[Part]:
     model = groups.model
     first = next(filter(None, map(model.of, range(len(model)))))
     failed = f", {len(model.reasons):,} with no fit" * bool(model.reasons)
@@ -42,7 +43,8 @@ def group_parts(groups: FittedGroups, source: str) -> list[Part]:
         for at in range(len(model))
         if (f := groups.fitted(at))
     ]
-    return [overview, _listing(model), *test_parts(fits)]
+    checks = several_check_parts([(name, fitted.checks) for name, fitted in fits], shown.checks)
+    return [overview, _listing(model), *checks, *test_parts(fits)]
 
 
 def _listing(groups: GroupedModel) -> Grid:

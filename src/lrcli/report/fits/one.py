@@ -1,43 +1,54 @@
-"""The report of one model, for people."""
+"""The report of one model, for people: what they came for, and then how it was made."""
 
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from lrcli.design.design import Design
-from lrcli.report.document import (
-    Facts,
-    Grid,
-    Part,
-    filled,
-    fixed,
-    number,
-    on_the_point,
-    p_value,
-    share,
-)
+from lrcli.inference.checks import is_routine
+from lrcli.report.document import Facts, Grid, Part, filled, number, on_the_point, p_value, share
+from lrcli.report.equation import equation
+from lrcli.report.fits.checks import check_parts, failure_facts
+from lrcli.report.fits.coefficients import coefficient_grid, inflated_terms
 from lrcli.report.fits.tests import test_parts
-from lrcli.results.fits import CandidateRow, FittedModel, LeftOut, TestPrediction
-from lrcli.results.model import Model, RowCounts
+from lrcli.results.fits import FittedModel, LeftOut, TestPrediction
+from lrcli.results.model import CandidateRow, Model, RowCounts
 from lrcli.text import counted, listed, shortened
 
+EXACT = "exact least squares"
 _SCALES = {"none": "", "minmax": ", min-max scaled", "standard": ", standardised"}
 _CANDIDATES_SHOWN = 21
+_PREDICTIONS_SHOWN = 5
+_SCALED_SHOWN = 24
 _FEATURES_WIDTH = 38
-_AFFECTED = "†"
 
 
-def model_parts(fitted: FittedModel, source: str) -> list[Part]:
+class Shown(NamedTuple):
+    """What was asked for, beyond the usual."""
+
+    details: bool = False
+    checks: bool = False
+
+
+def model_parts(fitted: FittedModel, source: str, shown: Shown) -> list[Part]:
     model, left_out = fitted.model, fitted.left_out
-    parts: list[Part] = [_overview(model, source, left_out)]
-    if fitted.candidates:
-        parts.append(_candidates(fitted.candidates))
-    parts += [
-        _coefficients(model, set(left_out.affected_terms if left_out else ())),
-        _statistics(model),
+    written = equation(model)
+    formula = [("Model", shortened(model.design.formula, 200))]
+    parts: list[Part] = [
+        Facts([("Fit", written)] if written else formula),
+        coefficient_grid(model, set(left_out.affected_terms if left_out else ()), shown.details),
+        Facts(
+            _quality(model, shown.details)
+            + _doubts(fitted, source)
+            + _making(model, source, left_out)
+        ),
     ]
+    if fitted.checks and shown.checks:
+        parts += check_parts([("", fitted.checks)])
     parts += test_parts([("", fitted)])
-    if fitted.test_predictions:
-        parts.append(_predictions(fitted.test_predictions))
+    if model.candidates:
+        parts.append(_candidates(model.candidates))
+    if rows := fitted.test_predictions:
+        parts.append(_predictions(rows if shown.details else rows[:_PREDICTIONS_SHOWN]))
     return parts
 
 
@@ -75,29 +86,8 @@ def solver_line(model: Model) -> str:
     ]
     how = [] if descent is None else [f"gradient descent at alpha {descent.alpha:.4g}"]
     how += [f"batches of {descent.batch_size}"] if descent and descent.batch_size else []
-    solver = ", ".join(how + penalties) or "exact least squares"
+    solver = ", ".join(how + penalties) or EXACT
     return solver + _SCALES[method.scale]
-
-
-def _overview(model: Model, source: str, left_out: LeftOut | None = None) -> Facts:
-    rows, method, descent = model.rows, model.method, model.descent
-    pairs = [
-        ("Model", shortened(model.design.formula, 200)),
-        ("Rows", rows_line(rows, source)),
-        ("Solver", solver_line(model)),
-    ]
-    if left_out and (lost := losses(left_out)):
-        pairs.insert(2, ("Left out", lost))
-    if descent:
-        verdict = "converged in" if descent.converged else "NOT converged in"
-        pairs.append(
-            (
-                "Descent",
-                f"{verdict} {counted(descent.iterations, 'step')}; gap "
-                f"{descent.gap_to_exact:.2g}; stable below {descent.max_stable_alpha:.4g}",
-            )
-        )
-    return Facts(pairs + design_facts(model.design, method.errors, method.where))
 
 
 def losses(left_out: LeftOut) -> str:
@@ -107,73 +97,78 @@ def losses(left_out: LeftOut) -> str:
     return ", ".join(parts)
 
 
-def _coefficients(model: Model, affected: Collection[str] = ()) -> Grid:
-    def column(name: str) -> list[Any]:
-        return [getattr(coefficient, name) for coefficient in model.coefficients]
-
-    level = f"{100 * model.method.level:g}%"
-    main = filled(
-        [
-            (
-                "term",
-                [f"{term} {_AFFECTED}" if term in affected else term for term in column("term")],
-            ),
-            ("estimate", [cell or "dropped" for cell in on_the_point(column("estimate"))]),
-            ("std error", on_the_point(column("std_error"), 4)),
-            ("t", [fixed(t, 2) for t in column("t")]),
-            ("p", [p_value(p) for p in column("p_value")]),
-        ]
-    )
-    further = filled(
-        [
-            ("scaled", on_the_point(column("scaled_estimate"))),
-            (f"{level} low", on_the_point(column("lower"), 5)),
-            (f"{level} high", on_the_point(column("upper"), 5)),
-            ("VIF", [fixed(vif, 1) for vif in column("vif")]),
-        ]
-    )
-    note = f"{_AFFECTED} This estimate depends on which term was dropped." * bool(affected)
-    return Grid("Coefficients", main + further, split_before=len(main), note=note)
+def _making(model: Model, source: str, left_out: LeftOut | None) -> list[tuple[str, str]]:
+    descent, solver = model.descent, solver_line(model)
+    pairs = [
+        ("Rows", rows_line(model.rows, source)),
+        ("Left out", losses(left_out) if left_out else ""),
+        *design_facts(model.design, model.method.errors, model.method.where),
+        ("Solver", "" if solver == EXACT else solver),
+    ]
+    if descent:
+        verdict = "converged in" if descent.converged else "NOT converged in"
+        steps = f"{verdict} {counted(descent.iterations, 'step')}; gap {descent.gap_to_exact:.2g}"
+        pairs.append(("Descent", f"{steps}; stable below {descent.max_stable_alpha:.4g}"))
+    if model.uncertainty and model.method.scale != "none":  # else they have a column
+        scaled = (number(row.scaled_estimate) or "dropped" for row in model.coefficients)
+        pairs.append(("Scaled θ", listed(scaled, _SCALED_SHOWN)))
+    return [pair for pair in pairs if pair[1]]
 
 
-def _statistics(model: Model) -> Facts:
+def _quality(model: Model, details: bool) -> list[tuple[str, str]]:
     def line(*figures: tuple[str, str]) -> str:
         return "   ".join(f"{name} {value}" for name, value in figures if value)
 
-    fit = model.fit
-    spread = (
-        fit.residual_sd is not None and f"{number(fit.residual_sd)} on {number(fit.df_residual)} df"
+    fit, test = model.fit, model.test
+    spread = f"{number(fit.residual_sd, 4)} on {number(fit.df_residual)} df" * (
+        fit.residual_sd is not None
     )
     pairs = [
         (
-            "Fit",
+            "Training",
             line(
                 ("R²" if model.design.intercept else "uncentred R²", share(fit.r_squared)),
                 ("adjusted", share(fit.adj_r_squared)),
-                ("residual sd", spread or ""),
+                ("residual sd", spread),
             ),
         ),
         (
-            "",
-            line(
-                ("cost", number(fit.cost)),
-                ("ML variance", number(fit.sigma2_ml)),
-                ("F", "" if fit.f is None else f"{number(fit.f, 4)} (p {p_value(fit.f_p_value)})"),
-            ),
+            "Test",
+            f"{line(('R²', share(test.r_squared)), ('RMSE', number(test.rmse)))}   ({test.method})"
+            if test
+            else "",
         ),
+        ("F", f"{number(fit.f, 4)} (p {p_value(fit.f_p_value)})" * (details and fit.f is not None)),
+        ("Cost", number(fit.cost) * bool(details or model.descent)),
         (
-            "",
-            line(
-                ("log-likelihood", number(fit.log_likelihood)),
+            "Likelihood",
+            details
+            * line(
+                ("log", number(fit.log_likelihood)),
                 ("AIC", number(fit.aic)),
                 ("BIC", number(fit.bic)),
+                ("ML variance", number(fit.sigma2_ml)),
             ),
         ),
     ]
-    if test := model.test:
-        figures = line(("RMSE", number(test.rmse)), ("R²", share(test.r_squared)))
-        pairs.append(("Test", f"{figures}   ({test.method})"))
-    return Facts([pair for pair in pairs if pair[1]])
+    return [pair for pair in pairs if pair[1]]
+
+
+def _doubts(fitted: FittedModel, source: str) -> list[tuple[str, str]]:
+    model = fitted.model
+    pairs = failure_facts(fitted.checks) if fitted.checks else []
+    if (
+        source
+        and model.uncertainty
+        and not (fitted.checks or is_routine(model.rows.used, len(model.working)))
+    ):
+        pairs.append(("Checks", "not run on a table this large; --checks runs them"))
+    if inflated := inflated_terms(model):
+        names = listed((f"{term} ({vif:.0f})" for term, vif in inflated), 4)
+        pairs.append(
+            ("VIF", f"{names}: these move together, so their own effects are hard to tell.")
+        )
+    return pairs
 
 
 def _candidates(candidates: Sequence[CandidateRow]) -> Grid:
@@ -184,9 +179,11 @@ def _candidates(candidates: Sequence[CandidateRow]) -> Grid:
     columns = filled(
         [
             ("candidate", [candidate.label for candidate in shown]),
+            ("training MSE", on_the_point(candidate.train_mse for candidate in shown)),
             ("CV MSE", on_the_point(candidate.cv_mse for candidate in shown)),
             ("± se", on_the_point((candidate.cv_se for candidate in shown), 3)),
-            ("cost", on_the_point(candidate.cost for candidate in shown)),
+            ("test MSE", on_the_point(candidate.test_mse for candidate in shown)),
+            ("cost", on_the_point(c.cost if c.train_mse is None else None for c in shown)),
             ("", remarks),
         ]
     )

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from lrcli.report.document import Facts, Grid, Part, number, share
-from lrcli.report.fits.one import design_facts, rows_line, solver_line
+from lrcli.report.fits.checks import several_check_parts
+from lrcli.report.fits.coefficients import folded
+from lrcli.report.fits.one import Shown, design_facts, rows_line, solver_line
 from lrcli.report.fits.tests import comparison_parts, test_parts
 from lrcli.results.fits import Comparison, FittedModel
 from lrcli.results.model import Coefficient, Model
@@ -18,10 +20,15 @@ _FOOTER: dict[str, Callable[[Model], str]] = {
     "Residual sd": lambda model: number(model.fit.residual_sd, 4),
     "Test RMSE": lambda model: number(model.test.rmse, 4) if model.test else "",
 }
+_DETAILS: dict[str, Callable[[Model], str]] = {
+    "Log-likelihood": lambda model: number(model.fit.log_likelihood),
+    "AIC": lambda model: number(model.fit.aic),
+    "BIC": lambda model: number(model.fit.bic),
+}
 
 
 def side_by_side(
-    fits: Sequence[FittedModel], comparisons: Sequence[Comparison], source: str
+    fits: Sequence[FittedModel], comparisons: Sequence[Comparison], source: str, shown: Shown
 ) -> list[Part]:
     models = [fitted.model for fitted in fits]
     numbers = [f"({at})" for at in range(1, len(models) + 1)]
@@ -29,7 +36,8 @@ def side_by_side(
     names = targets if len(set(targets)) == len(targets) else numbers
     return [
         _legend(models, names, source),
-        _table(models, names),
+        _table(models, names, shown.details),
+        *several_check_parts([(name, f.checks) for name, f in zip(names, fits)], shown.checks),
         *comparison_parts(comparisons, {model.label: name for model, name in zip(models, names)}),
         *test_parts(list(zip(names, fits))),
     ]
@@ -63,8 +71,10 @@ def _legend(models: Sequence[Model], names: Sequence[str], source: str) -> Facts
     return Facts(pairs + [("Reference", "; ".join(widest))] * bool(widest))
 
 
-def _cells(row: Coefficient | None) -> list[str]:
+def _cells(row: Coefficient | str | None) -> list[str]:
     """Padded, so that the stars hang to the right of the figures."""
+    if isinstance(row, str):
+        return ["included   ", ""]
     if row is None or row.estimate is None:
         return ["dropped   " * (row is not None), ""]
     stars = "*" * sum(row.p_value is not None and row.p_value < level for level in _STARS)
@@ -72,11 +82,21 @@ def _cells(row: Coefficient | None) -> list[str]:
     return [f"{number(row.estimate, 4)}{stars:<3}", error]
 
 
-def _table(models: Sequence[Model], names: Sequence[str]) -> Grid:
-    by_term = [{row.term: row for row in model.coefficients} for model in models]
+def _table(models: Sequence[Model], names: Sequence[str], details: bool) -> Grid:
+    by_term = [
+        {
+            f"({row})" if isinstance(row, str) else row.term: row
+            for row in (m.coefficients if details else folded(m.design, m.coefficients))
+        }
+        for m in models
+    ]
     terms = list(dict.fromkeys(term for rows in by_term for term in rows))
     has_errors = any(model.uncertainty for model in models)
-    footer = {name: cell for name, cell in _FOOTER.items() if any(map(cell, models))}
+    footer = {
+        name: cell
+        for name, cell in (_FOOTER | (_DETAILS if details else {})).items()
+        if any(map(cell, models))
+    }
     first = [cell for term in terms for cell in (term, "")[: 1 + has_errors]]
     columns = [("term", [*first, *footer])]
     for name, model, rows in zip(names, models, by_term):

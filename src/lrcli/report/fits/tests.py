@@ -16,7 +16,7 @@ def _tests(rows: Sequence[Any]) -> list[tuple[str, list[str]]]:
     ]
 
 
-def _grid(title: str, names: Sequence[str], columns: list[tuple[str, list[str]]]) -> Grid:
+def named_grid(title: str, names: Sequence[str], columns: list[tuple[str, list[str]]]) -> Grid:
     """`names` tell whose each row is, where there are several fits."""
     named = [name if at == 0 or name != names[at - 1] else "" for at, name in enumerate(names)]
     texts = frozenset([0, 1] if any(names) else [0])
@@ -29,11 +29,11 @@ def test_parts(fits: Sequence[tuple[str, FittedModel]]) -> list[Part]:
         names, rows = zip(*terms)
         squares = on_the_point(row.sum_sq for row in rows)
         columns = [("term", [row.term for row in rows]), ("sum of squares", squares), *_tests(rows)]
-        parts.append(_grid("Terms, each given the others (type II)", names, columns))
+        parts.append(named_grid("Terms, each given the others (type II)", names, columns))
     if tests := [(name, row) for name, fitted in fits for row in fitted.hypotheses or () if row.df]:
         names, rows = zip(*tests)
         columns = [("hypothesis", [row.hypothesis for row in rows]), *_tests(rows)]
-        parts.append(_grid("Hypotheses", names, columns))
+        parts.append(named_grid("Hypotheses", names, columns))
     if singles := [(name, row) for name, row in tests if row.estimate is not None]:
         (names, rows), level = zip(*singles), f"{100 * fits[0][1].model.method.level:g}%"
         keys = {
@@ -47,7 +47,7 @@ def test_parts(fits: Sequence[tuple[str, FittedModel]]) -> list[Part]:
             (name, on_the_point((getattr(row, key) for row in rows), 4))
             for name, key in keys.items()
         ]
-        parts.append(_grid("Left side less right", names, columns))
+        parts.append(named_grid("Left side less right", names, columns))
     return parts
 
 

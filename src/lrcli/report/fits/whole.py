@@ -1,13 +1,13 @@
 """A result's report, in each of its forms."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 
-from lrcli.report.document import Part, csv_lines
+from lrcli.report.document import Part, Picture, csv_lines
 from lrcli.report.fits.content import result_content
 from lrcli.report.fits.groups import group_parts
 from lrcli.report.fits.long_table import long_table
-from lrcli.report.fits.one import model_parts
+from lrcli.report.fits.one import Shown, model_parts
 from lrcli.report.fits.several import side_by_side
 from lrcli.report.fits.tests import comparison_parts
 from lrcli.report.formats import Report
@@ -15,15 +15,14 @@ from lrcli.results.fits import FitResult, FittedGroups, FittedModel
 from lrcli.text import visible
 
 _LISTED_COMPARISONS = 60
+_USUAL = Shown()
 
 
-def fit_report(result: FitResult) -> Report:
-    return Report(
-        partial(result_content, result),
-        partial(_csv, result),
-        partial(_parts, result),
-        result.notes.messages,
-    )
+def fit_report(
+    result: FitResult, shown: Shown = _USUAL, pictures: Sequence[Picture] = ()
+) -> Report:
+    content, csv = partial(result_content, result), partial(_csv, result)
+    return Report(content, csv, lambda: [*_parts(result, shown), *pictures], result.notes.messages)
 
 
 def _csv(result: FitResult) -> Iterable[bytes]:
@@ -32,14 +31,14 @@ def _csv(result: FitResult) -> Iterable[bytes]:
     return long_table([fit.model for fit in result.fits]).csv()
 
 
-def _parts(result: FitResult) -> list[Part]:
+def _parts(result: FitResult, shown: Shown) -> list[Part]:
     parts: list[Part] = [result.target_guess] if result.target_guess else []
     source, plain = result.data_name, [f for f in result.fits if isinstance(f, FittedModel)]
     for fit in result.fits:
-        parts += group_parts(fit, source) if isinstance(fit, FittedGroups) else []
+        parts += group_parts(fit, source, shown) if isinstance(fit, FittedGroups) else []
     if len(plain) > 1:
-        return parts + side_by_side(plain, result.comparisons, source)
-    parts += model_parts(plain[0], source) if plain else []
+        return parts + side_by_side(plain, result.comparisons, source, shown)
+    parts += model_parts(plain[0], source, shown) if plain else []
     comparisons, names = result.comparisons[:_LISTED_COMPARISONS], dict[str, str]()
     for number, fit in enumerate(result.fits, 1):  # in the order printed
         own = (label for c in comparisons for label in (c.smaller, c.larger))

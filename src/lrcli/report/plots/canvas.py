@@ -13,11 +13,13 @@ import matplotlib
 import numpy as np
 from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from lrcli.core.arrays import Floats
+from lrcli.core.arrays import Floats, Mask
 from lrcli.design.frame import Variable
 from lrcli.errors import UsageError
+from lrcli.results.points import SAMPLE_ROWS, Points
+from lrcli.spec.commands import PlotSpec
 from lrcli.text import visible
 from lrcli.workflows.plot_data import MOST_PANELS
 
@@ -95,10 +97,11 @@ class Canvas:
         for at in range(panels):
             self.add_axes(at)
         self._keys: dict[str, Any] = {}
+        self._is_sized = False
         self.footnotes: list[str] = []
 
-    def add_axes(self, cell: Any) -> Axes:
-        self.axes.append(self._body.add_subplot(self._grid[cell]))
+    def add_axes(self, cell: Any, **options: Any) -> Axes:
+        self.axes.append(self._body.add_subplot(self._grid[cell], **options))
         return self.axes[-1]
 
     def key(self, label: str, artist: Any) -> None:
@@ -110,7 +113,7 @@ class Canvas:
         self.key(label, axes.plot(x, y, **style)[0])
 
     def scatter(
-        self, axes: Axes, x: Floats, y: Floats, label: str = "", colour: str = POINTS
+        self, axes: Axes, x: Floats, y: Floats, label: str = "", colour: Any = POINTS
     ) -> None:
         size, alpha = (30, 0.9) if len(x) < 60 else (14, 0.5) if len(x) < 1000 else (6, 0.25)
         dots = axes.scatter(
@@ -118,10 +121,31 @@ class Canvas:
         )
         if label:
             self.key(label, dots)
+        if len(x) >= 60 and (is_far := _is_far(x) | _is_far(y)).any():  # faint, they would be lost
+            own = colour if isinstance(colour, str) else colour[is_far]
+            axes.scatter(x[is_far], y[is_far], 24, own, linewidths=0, zorder=2)
 
     def footnote(self, text: str) -> None:
         if text not in self.footnotes:
             self.footnotes.append(text)
+
+    def note_sample(self, points: Points) -> None:
+        if points.sampled_from:
+            weighty = ", and those that weigh most on the fit" * bool(
+                np.isfinite(points.predicted).any()
+            )
+            self.footnote(
+                f"A random sample of {SAMPLE_ROWS:,} of the {points.sampled_from:,} rows{weighty}."
+            )
+
+    def restyle(self, spec: PlotSpec) -> None:
+        """With the labels and the size that were asked for."""
+        for axes in self.axes:
+            axes.set_xlabel(axes.get_xlabel() if spec.xlabel is None else visible(spec.xlabel))
+            axes.set_ylabel(axes.get_ylabel() if spec.ylabel is None else visible(spec.ylabel))
+        if spec.size:
+            self.width, self._is_sized = spec.size[0], True
+            self.figure.set_size_inches(spec.size[0], spec.size[1])
 
     def finished(self, title: str | None = None) -> Figure:
         if title:
@@ -130,7 +154,8 @@ class Canvas:
             inches = [0.7 + 0.085 * len(label) for label in self._keys]
             across = len(inches) if sum(inches) < self.width else int(self.width / max(inches))
             rows = math.ceil(len(inches) / max(across, 1))
-            self.figure.set_figheight(self.figure.get_figheight() + 0.22 * (rows - 1))
+            if not self._is_sized:
+                self.figure.set_figheight(self.figure.get_figheight() + 0.22 * (rows - 1))
             columns = math.ceil(len(self._keys) / rows)
             legend = self._body.legend(
                 self._keys.values(), self._keys, loc="outside lower center", ncols=columns
@@ -154,19 +179,32 @@ class Canvas:
         return data.getvalue()
 
 
+def _is_far(values: Floats) -> Mask:
+    """Beyond the middle nine tenths by more than their span."""
+    low, high = np.nanquantile(values, [0.05, 0.95])
+    return (np.abs(values - (low + high) / 2) > 1.5 * (high - low)) & (high > low)
+
+
 def frame_x(axes: Axes, x: Floats) -> None:
     """The range of x, and just enough more to show a point at either end whole."""
+    if axes.get_xscale() == "log":
+        ratio = (x[-1] / x[0]) ** 0.015
+        axes.set_xlim(x[0] / ratio, x[-1] * ratio)
+        return
     margin = 0.015 * (x[-1] - x[0])
     axes.set_xlim(x[0] - margin, x[-1] + margin)
 
 
-def log_y(axes: Axes, low: float, high: float) -> None:
-    """A log axis with plain numbers on it."""
-    axes.set(yscale="log", ylim=(low, high))
-    steps = (1, 2, 5) if high < 300 * low else (1,)
-    axes.yaxis.set_major_locator(LogLocator(subs=steps))
-    axes.yaxis.set_major_formatter("{x:g}")
-    axes.yaxis.set_minor_locator(NullLocator())
+def log_axis(axes: Axes, name: str, low: float, high: float) -> None:
+    """Make x or y a log axis, with plain numbers on it."""
+    axes.set(**{f"{name}scale": "log", f"{name}lim": (low, high)})
+    axis = getattr(axes, f"{name}axis")
+    steps = (1,) if high > 300 * low else (1, 2, 5) if high > 12 * low else (1, 1.5, 2, 3, 5, 7)
+    axis.set_major_locator(LogLocator(subs=steps) if high > 3 * low else MaxNLocator(5))
+    axis.set_major_formatter(
+        lambda value, _: f"{value:,.0f}" if 1000 <= value < 1e7 else f"{value:g}"
+    )
+    axis.set_minor_locator(NullLocator())
 
 
 def label_axes(axes: Axes, x: str | Variable, y: str, title: str = "") -> None:
@@ -176,7 +214,7 @@ def label_axes(axes: Axes, x: str | Variable, y: str, title: str = "") -> None:
         axes.locator_params(axis="x", nbins=5 if axes.get_gridspec().ncols < 4 else 4)
     axes.set_xlabel(literal(x.name if isinstance(x, Variable) else x, 44))
     axes.set_ylabel(literal(y, 34))
-    axes.set_title(literal(title, 44))
+    axes.set_title(literal(title, 44 if axes.get_gridspec().ncols > 1 else 72))
 
 
 def tame_limits(

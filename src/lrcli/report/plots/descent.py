@@ -11,19 +11,21 @@ from lrcli.core.descent import thinned
 from lrcli.errors import UsageError
 from lrcli.estimators.descent import starting_point
 from lrcli.report.plots.canvas import (
+    COLOURS,
+    TRUTH,
     Axes,
     Canvas,
     frame_x,
     label_axes,
     line_style,
-    log_y,
+    log_axis,
     tame_limits,
 )
-from lrcli.report.plots.curves import Sweep
-from lrcli.results.model import Landscape
+from lrcli.report.plots.sweep import Sweep, note_held
+from lrcli.results.model import Descent, Landscape
 from lrcli.spec.commands import PlotSpec
-from lrcli.text import listed, quoted, suggestion
-from lrcli.workflows.plot_data import Subject
+from lrcli.text import counted, listed, quoted, suggestion
+from lrcli.workflows.plot_data import Subject, partial_residuals
 
 _DEFAULT_STEPS = 100
 _FIRST_STEPS = 5
@@ -40,12 +42,23 @@ class _Run:
     start: Floats
     steps: int
     label: str
+    recorded: Descent | None  # of mini-batches, if they are not to be run again
 
     @property
     def diverges(self) -> bool:
         return self.alpha >= self.landscape.surface.max_stable_alpha
 
+    def shown_steps(self, first: int) -> Ints:
+        """Every one of the first few, and then fewer and fewer."""
+        if self.recorded:
+            return np.array([step for step in self.recorded.history_steps if step <= self.steps])
+        steps = np.arange(min(self.steps, 8 if self.diverges else first) + 1)
+        return steps if self.diverges else np.union1d(steps, thinned(self.steps))
+
     def path(self, steps: Ints) -> Floats:
+        if self.recorded and self.recorded.history_path is not None:
+            places = np.searchsorted(self.recorded.history_steps, steps)
+            return self.recorded.history_path.take(places, axis=1, mode="clip")
         return self.landscape.surface.path(self.start, self.alpha, steps)
 
 
@@ -58,15 +71,20 @@ def _runs(subjects: Sequence[Subject], spec: PlotSpec) -> list[_Run]:
         start = starting_point(spec.init or "zeros", len(model.working), landscape)
         start = descent.start if descent and spec.init is None else start
         steps = spec.steps or max(descent.iterations if descent else _DEFAULT_STEPS, 1)
+        is_recorded = descent and descent.history_path is not None and not (spec.alpha or spec.init)
         for alpha in spec.alpha or [descent.alpha if descent else landscape.surface.best_alpha]:
             label = f"{subject.label}, " * (len(subjects) > 1) + f"α = {alpha:.4g}"
             label += " (diverges)" * (alpha >= landscape.surface.max_stable_alpha)
-            runs.append(_Run(subject, landscape, alpha, start, steps, label))
+            runs.append(
+                _Run(
+                    subject, landscape, alpha, start, steps, label, descent if is_recorded else None
+                )
+            )
     return runs
 
 
 def _note_batches(canvas: Canvas, run: _Run) -> None:
-    if run.subject.model.descent and run.subject.model.descent.batch_size:
+    if run.subject.model.descent and run.subject.model.descent.batch_size and not run.recorded:
         canvas.footnote("Steps are rerun on all rows at once, and not in mini-batches.")
 
 
@@ -79,7 +97,7 @@ def draw_cost(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
         if descent and not (spec.alpha or spec.init or spec.steps):
             steps, costs = np.array(descent.history_steps), descent.history_costs
         else:
-            steps = thinned(run.steps)
+            steps = run.shown_steps(0) if run.recorded else thinned(run.steps)
             costs = run.landscape.surface.cost(run.path(steps))
             _note_batches(canvas, run)
         costs = np.where(costs < 1e8 * costs[0], costs, np.nan)
@@ -95,7 +113,7 @@ def draw_cost(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
     longest = max(run.steps for run in runs)
     for axes in canvas.axes:
         if high > 10 * low:
-            log_y(axes, low / (high / low) ** 0.05, high * (high / low) ** 0.05)
+            log_axis(axes, "y", low / (high / low) ** 0.05, high * (high / low) ** 0.05)
         frame_x(axes, np.array(spec.range or (0, longest)))
         if longest > 1000 and not spec.range:
             axes.set_xscale("symlog", linthresh=1, linscale=0.4)
@@ -105,18 +123,18 @@ def draw_cost(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
     return canvas
 
 
-def _axis_terms(run: _Run, asked: Sequence[str] | None) -> dict[str, int]:
+def _axis_terms(run: _Run, asked: Sequence[str] | None, count: int = 2) -> dict[str, int]:
     design = run.subject.model.design
     names = {design.columns[column].name: at for at, column in enumerate(run.landscape.columns)}
     if asked is None:
-        return dict(list(names.items())[design.intercept and len(names) > 2 :][:2])
+        return dict(list(names.items())[design.intercept and len(names) > count :][:count])
     known = {name.casefold().strip("`()"): name for name in names}
     for term in asked:
         if term.casefold().strip("`()") not in known:
             raise UsageError(f"The model has no term {quoted(term)}. {suggestion(term, names)}")
     chosen = {name: names[name] for name in (known[term.casefold().strip("`()")] for term in asked)}
-    if len(chosen) != 2:
-        raise UsageError(f"--terms takes two different terms, from {listed(names, 20)}.")
+    if len(chosen) != count:
+        raise UsageError(f"--terms takes {counted(count, 'term')} here, from {listed(names, 20)}.")
     return chosen
 
 
@@ -135,8 +153,7 @@ def draw_contour(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
         optimum = first.landscape.optimum
         seen = [optimum[pair, None], first.start[pair, None]]
         for number, run in enumerate(group):
-            steps = np.arange(min(run.steps, 8 if run.diverges else 100) + 1)
-            path = run.path(steps if run.diverges else np.union1d(steps, thinned(run.steps)))[pair]
+            path = run.path(run.shown_steps(100))[pair]
             seen.append(path[:, :2] if run.diverges else path)
             style = line_style(number) | {"linewidth": 1.3, "marker": "o", "markersize": 3}
             drawn = axes.plot(*path, **style, label=run.label)[0]
@@ -180,6 +197,34 @@ def _draw_contours(
     axes.grid(False)
 
 
+def draw_bowl(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
+    runs = _runs(subjects, spec)
+    canvas = Canvas(len(runs))
+    for axes, run in zip(canvas.axes, runs):
+        ((name, at),) = _axis_terms(run, spec.terms, 1).items()
+        surface, optimum = run.landscape.surface, run.landscape.optimum
+        path = run.path(np.arange(min(run.steps, spec.steps or (4 if run.diverges else 20)) + 1))
+        reach = 1.15 * np.abs(path[at] - optimum[at]).max() or 1.0
+        thetas = np.tile(optimum[:, None], 200)
+        thetas[at] = np.linspace(*(spec.range or (optimum[at] - reach, optimum[at] + reach)), 200)  # type: ignore[call-overload]
+        canvas.line(axes, thetas[at], surface.cost(thetas), "cost", color=COLOURS[0])
+        steps = {"color": COLOURS[1], "linewidth": 1.2, "marker": "o", "markersize": 4}
+        canvas.line(axes, path[at], surface.cost(path), "steps of descent", **steps)
+        least = axes.plot(
+            optimum[at], surface.cost(optimum[:, None]), "*", markersize=13, color="black", zorder=5
+        )
+        canvas.key("optimum", least[0])
+        scaled = " (scaled)" * (run.subject.model.method.scale != "none")
+        label_axes(axes, f"θ for {name}{scaled}", "cost J", run.label)
+        frame_x(axes, thetas[at])
+        _note_batches(canvas, run)
+        if len(optimum) > 1:
+            canvas.footnote(
+                "The bowl holds the other coefficients at their optimum, so steps lie above it."
+            )
+    return canvas
+
+
 def draw_steps(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
     runs, count = _runs(subjects, spec), spec.steps or _FIRST_STEPS
     if count > _MOST_LINES:
@@ -189,7 +234,16 @@ def draw_steps(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
     canvas = Canvas(len(runs))
     for axes, run in zip(canvas.axes, runs):
         sweep = Sweep(run.subject.model.design, spec, run.subject.points)
-        anchors = sweep.draw_setting(canvas, axes, spec, run.label)
+        anchors, model, points = [], run.subject.model, run.subject.points
+        if points:
+            anchors.append(partial_residuals(model, points, [sweep.along]))
+            canvas.scatter(axes, points.frame.number(sweep.along.name), anchors[0], "data")
+            canvas.note_sample(points)
+        if spec.truth:
+            anchors.append(sweep.truth(spec.truth))
+            canvas.line(axes, sweep.x, anchors[-1], "truth", **TRUTH)
+        note_held(canvas, model.design, [sweep.along], moves_points=bool(points))
+        sweep.frame_axes(axes, model.design.target_name, run.label)
         lines = (sweep.rows @ run.landscape.to_working @ run.path(np.arange(count + 1))).T
         canvas.line(axes, sweep.x, lines[0], "start", color="#999999", linestyle=":")
         shades = matplotlib.colormaps["viridis"](np.linspace(0.85, 0.05, count))

@@ -1,11 +1,11 @@
-"""Plots that judge a fit: its predictions, residuals and coefficients."""
+"""Plots that judge a fit: its predictions and residuals."""
 
 from collections.abc import Sequence
 from statistics import NormalDist
 
 import numpy as np
 
-from lrcli.core.distributions import t_quantile
+from lrcli.report.document import number
 from lrcli.report.plots.canvas import (
     COLOURS,
     POINTS,
@@ -14,14 +14,12 @@ from lrcli.report.plots.canvas import (
     Canvas,
     label_axes,
     line_style,
-    literal,
 )
-from lrcli.report.plots.curves import note_sample
+from lrcli.results.model import Model
 from lrcli.results.points import Points
 from lrcli.spec.commands import PlotSpec
-from lrcli.workflows.plot_data import Influence, Subject
+from lrcli.workflows.plot_data import Subject
 
-_SHOWN_TERMS = 30
 _COOKS_DISTANCES = {0.5: ":", 1.0: "-."}
 
 
@@ -37,7 +35,7 @@ def draw_predictions(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
         assert points is not None
         label = "" if alone else subject.label
         canvas.scatter(axes, points.actual, points.predicted, label, _colour(at, alone))
-        note_sample(canvas, points)
+        canvas.note_sample(points)
         target = subject.model.design.target_name
         label_axes(axes, f"actual {target}", f"predicted {target}", subject.label * spec.panels)
     for axes in canvas.axes:
@@ -55,8 +53,16 @@ def draw_residuals(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
         points, colour = subject.points, _colour(at, alone)
         assert points is not None
         against_fitted, normal, spread, leverage = canvas.axes[4 * at * spec.panels :][:4]
-        influence = Influence.of(subject.model, points)
-        standardised = influence.standardised
+        influence, residuals = (
+            points.influence,
+            (points.actual - points.predicted) * np.sqrt(points.weights),
+        )
+        has_leverages = np.isfinite(influence.leverages).any()
+        standardised = (
+            influence.standardised
+            if has_leverages
+            else residuals / (subject.model.fit.residual_sd or np.nan)
+        )
         ordered = np.sort(standardised[np.isfinite(standardised)])
         quantiles = np.array(
             [NormalDist().inv_cdf((i + 0.5) / len(ordered)) for i in range(len(ordered))]
@@ -64,7 +70,7 @@ def draw_residuals(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
         canvas.scatter(
             against_fitted,
             points.predicted,
-            influence.residuals,
+            residuals,
             "" if alone else subject.label,
             colour,
         )
@@ -72,9 +78,9 @@ def draw_residuals(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
         canvas.scatter(spread, points.predicted, np.sqrt(np.abs(standardised)), colour=colour)
         canvas.scatter(leverage, influence.leverages, standardised, colour=colour)
         if alone:
-            _draw_trend(canvas, against_fitted, points.predicted, influence.residuals)
+            _draw_trend(canvas, against_fitted, points.predicted, residuals)
             _draw_trend(canvas, spread, points.predicted, np.sqrt(np.abs(standardised)))
-            _draw_cooks_distance(canvas, leverage, influence, points)
+            _draw_cooks_distance(canvas, leverage, subject.model, points)
         against_fitted.axhline(0, **TRUTH)
         normal.axline((0, 0), slope=1, **TRUTH)
         prefix = f"{subject.label}: " * spec.panels
@@ -83,12 +89,15 @@ def draw_residuals(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
         label_axes(against_fitted, fitted, residual, prefix + "Residuals against fitted")
         label_axes(normal, "normal quantile", "standardised residual", prefix + "Normal Q-Q")
         label_axes(spread, fitted, "√|standardised residual|", prefix + "Scale-location")
-        within = " within the sample" if points.sampled_from else ""
-        label_axes(leverage, "leverage" + within, "standardised residual", prefix + "Leverage")
+        if not has_leverages:
+            canvas.footnote("This model keeps no leverages; a least-squares fit of it would.")
+        elif not subject.model.uncertainty:
+            canvas.footnote("Leverages are those of plain least squares.")
+        label_axes(leverage, "leverage", "standardised residual", prefix + "Leverage")
         if spec.range:
             against_fitted.set_xlim(spec.range)
             spread.set_xlim(spec.range)
-        note_sample(canvas, points)
+        canvas.note_sample(points)
     return canvas
 
 
@@ -100,67 +109,28 @@ def _draw_trend(canvas: Canvas, axes: Axes, x: np.ndarray, y: np.ndarray) -> Non
         canvas.line(axes, *means.T, label="local mean", color=COLOURS[1], zorder=6)  # type: ignore[misc]
 
 
-def _draw_cooks_distance(canvas: Canvas, axes: Axes, influence: Influence, points: Points) -> None:
-    leverages, standardised = influence.leverages, influence.standardised
-    distances = np.nan_to_num(standardised**2 * leverages / (1 - leverages) / influence.rank)
+def _draw_cooks_distance(canvas: Canvas, axes: Axes, model: Model, points: Points) -> None:
+    leverages, standardised, _, distances = points.influence
+    distances, rank = (
+        np.nan_to_num(distances),
+        sum(row.estimate is not None for row in model.coefficients),
+    )
     if distances.any():
         worst = int(distances.argmax())
         canvas.footnote(
-            f"The largest Cook's distance (ringed) is {distances[worst]:.2g}, at "
+            f"The largest Cook's distance (ringed) is {number(distances[worst], 2)}, at "
             f"{points.frame.short_place(worst)}."
         )
         ring = {"s": 110, "facecolors": "none", "edgecolors": COLOURS[1], "zorder": 6}
         axes.scatter(leverages[worst], standardised[worst], **ring)
     axes.margins(0.08)
-    (bottom, top), right = axes.get_ylim(), min(axes.get_xlim()[1], 1)
-    grid = np.linspace(0, right, 200)[1:]
+    (bottom, top), right = axes.get_ylim(), min(axes.get_xlim()[1], 1.03)
+    grid = np.linspace(0, min(right, 1), 200)[1:]
     for distance, dashes in _COOKS_DISTANCES.items():
-        bound = np.sqrt(distance * influence.rank * (1 - grid) / grid)
+        bound = np.sqrt(distance * rank * (1 - grid) / grid)
         if bound.min() < max(top, -bottom):
             both = np.r_[grid, np.nan, grid], np.r_[bound, np.nan, -bound]
             canvas.line(
                 axes, *both, f"Cook's distance {distance:g}", color=POINTS, ls=dashes, lw=1.2
             )
     axes.set(xlim=(0, right), ylim=(bottom, top))
-
-
-def _effects(subject: Subject, level: float) -> dict[str, tuple[float, float]]:
-    """Each varying term's estimate and half-interval, for a step of one standard deviation."""
-    model = subject.model
-    quantile = t_quantile(level, model.uncertainty.df) if model.uncertainty else 0.0
-    return {
-        row.term: (row.estimate * deviation, quantile * (row.std_error or 0.0) * deviation)
-        for row, deviation in zip(model.coefficients, model.deviations)
-        if row.estimate is not None and deviation > 0
-    }
-
-
-def draw_coefficients(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
-    effects = [_effects(subject, spec.level) for subject in subjects]
-    sizes = {term: abs(estimate) for each in effects[::-1] for term, (estimate, _) in each.items()}
-    terms = sorted(sizes, key=sizes.__getitem__, reverse=True)[:_SHOWN_TERMS]
-    together = 1 if spec.panels else len(subjects)
-    panels = len(subjects) // together
-    height = 1.7 + len(terms) * (0.16 + 0.12 * together)
-    canvas = Canvas(panels, columns=panels, height=max(height, 2.6))
-    for at, (subject, each) in enumerate(zip(subjects, effects)):
-        axes, place = canvas.axes[at // together], at % together
-        rows = [row for row, term in enumerate(terms) if term in each]
-        estimates, margins = np.reshape([each[terms[row]] for row in rows], (-1, 2)).T
-        y = np.array(rows) + 0.7 * ((place + 0.5) / together - 0.5)
-        colour = _colour(at, together == 1)
-        axes.hlines(y, estimates - margins, estimates + margins, colour)
-        dots = axes.plot(estimates, y, "o", color=colour, markersize=5.5)[0]
-        if together > 1:
-            canvas.key(subject.label, dots)
-        axes.axvline(0, **TRUTH)
-        axes.set_yticks(range(len(terms)), [literal(term, 36) for term in terms])
-        axes.set(ylim=(len(terms) - 0.4, -0.6), xlim=spec.range or axes.get_xlim())
-        axes.tick_params(labelleft=at < together)
-        target = subject.model.design.target_name
-        label_axes(axes, f"change in {target} per sd of the term", "", subject.label * spec.panels)
-        if subject.model.uncertainty:
-            canvas.footnote(f"Bars are {100 * spec.level:g}% confidence intervals.")
-    if len(sizes) > len(terms):
-        canvas.footnote(f"The {len(terms)} largest of {len(sizes):,} terms.")
-    return canvas

@@ -2,11 +2,12 @@
 
 from lrcli.data.runner import Progress
 from lrcli.notes import Notes
+from lrcli.report.plots.basis import draw_formula
 from lrcli.report.plots.canvas import image_format, styled
-from lrcli.report.plots.curves import draw_formula
+from lrcli.report.plots.fits import draw_data
 from lrcli.report.plots.kinds import KINDS, check_kind
 from lrcli.spec.commands import PlotSpec
-from lrcli.workflows.plot import subjects_for
+from lrcli.workflows.plot import data_alone, subjects_for
 
 
 def plot_image(spec: PlotSpec, path: str, progress: Progress) -> tuple[bytes, Notes]:
@@ -15,5 +16,12 @@ def plot_image(spec: PlotSpec, path: str, progress: Progress) -> tuple[bytes, No
     subjects, notes = subjects_for(spec, KINDS[spec.kind].reads_data, progress)
     kind = check_kind(spec, subjects)
     with styled():
-        canvas = kind.draw(subjects, spec) if subjects else draw_formula(spec)
+        if subjects:
+            canvas = kind.draw(subjects, spec)
+        elif spec.kind == "basis":
+            canvas = draw_formula(spec)
+        else:
+            design, points, notes = data_alone(spec, progress)
+            canvas = draw_data(design, points, spec)
+        canvas.restyle(spec)
         return canvas.image(path, spec.title), notes

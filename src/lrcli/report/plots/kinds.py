@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from lrcli.errors import UsageError
-from lrcli.report.plots import curves, descent, diagnostics
+from lrcli.report.plots import basis, choosing, coefficients, descent, diagnostics, fits, surface
 from lrcli.report.plots.canvas import Canvas
 from lrcli.results.model import Model
 from lrcli.spec.commands import PlotSpec
 from lrcli.text import listed
-from lrcli.workflows.plot_data import Subject, axis_variable
+from lrcli.workflows.plot_data import Subject, axis_variable, drawable
 
 
 class Need(NamedTuple):
@@ -18,7 +18,15 @@ class Need(NamedTuple):
     is_met: Callable[[Model], object]
 
 
-_NUMERIC = Need("a numeric feature", lambda model: axis_variable(model.design, None))
+_NUMERIC = Need("a numeric feature", lambda model: axis_variable(model.design))
+_FEATURE = Need("a feature", lambda model: drawable(model.design))
+_CANDIDATES = Need(
+    "candidates (fit a list, as --degree 1..9 or --ridge auto)",
+    lambda model: any(row.cv_mse is not None for row in model.candidates),
+)
+_PATH = Need(
+    "a list of penalties (fit with --lasso auto or --ridge auto)", lambda model: model.path
+)
 _RESIDUALS = Need("residuals that are not all zero", lambda model: model.fit.residual_sd)
 _VARYING = Need("a term that varies", lambda model: model.deviations.any())
 _DESCENT = Need(
@@ -32,6 +40,7 @@ _TWO_TERMS = Need(
 
 @dataclass(frozen=True)
 class Kind:
+    title: str
     draw: Callable[[Sequence[Subject], PlotSpec], Canvas]
     needs: tuple[Need, ...] = ()
     flags: tuple[str, ...] = ()
@@ -47,22 +56,64 @@ def _has_one_feature(model: Model) -> bool:
     return len(model.design.features) == 1
 
 
+def _numeric_features(model: Model) -> int:
+    return sum(variable.is_numeric for variable in drawable(model.design))
+
+
 _RERUN = ("alpha", "init", "steps")
 KINDS = {
-    "fit": Kind(curves.draw_fit, (_NUMERIC,), ("truth", "along"), reads_data=True),
-    "predictions": Kind(diagnostics.draw_predictions, reads_data=True, requires_data=True),
-    "residuals": Kind(
-        diagnostics.draw_residuals, (_RESIDUALS,), reads_data=True, requires_data=True
+    "fit": Kind(
+        "The fit",
+        fits.draw_fit,
+        (_FEATURE,),
+        ("truth", "along", "lines", "interval"),
+        reads_data=True,
     ),
-    "coefficients": Kind(diagnostics.draw_coefficients, (_VARYING,)),
-    "cost": Kind(descent.draw_cost, (_DESCENT,), _RERUN, is_routine=lambda model: model.descent),
+    "predictions": Kind(
+        "Predicted against actual",
+        diagnostics.draw_predictions,
+        reads_data=True,
+        requires_data=True,
+    ),
+    "residuals": Kind(
+        "Residuals", diagnostics.draw_residuals, (_RESIDUALS,), reads_data=True, requires_data=True
+    ),
+    "coefficients": Kind(
+        "Coefficients", coefficients.draw_coefficients, (_VARYING,), ("terms", "per")
+    ),
+    "surface": Kind(
+        "The fit over two features",
+        surface.draw_surface,
+        (Need("two numeric features", lambda model: _numeric_features(model) > 1),),
+        ("along",),
+        reads_data=True,
+        is_routine=lambda model: len(model.design.features) == 2,
+    ),
+    "validation": Kind("The candidates' errors", choosing.draw_validation, (_CANDIDATES,)),
+    "path": Kind("Estimates against the penalty", choosing.draw_path, (_PATH,), ("per",)),
+    "cost": Kind(
+        "The cost of descent",
+        descent.draw_cost,
+        (_DESCENT,),
+        _RERUN,
+        is_routine=lambda model: model.descent,
+    ),
     "contour": Kind(
+        "The path of descent",
         descent.draw_contour,
         (_DESCENT, _TWO_TERMS),
         (*_RERUN, "terms"),
         is_routine=lambda model: model.descent,
     ),
+    "bowl": Kind(
+        "The cost over one coefficient",
+        descent.draw_bowl,
+        (_DESCENT,),
+        (*_RERUN, "terms"),
+        is_routine=lambda model: model.descent and len(model.working) == 1,
+    ),
     "steps": Kind(
+        "The first steps",
         descent.draw_steps,
         (_DESCENT, _NUMERIC),
         (*_RERUN, "truth", "along"),
@@ -70,7 +121,8 @@ KINDS = {
         is_routine=lambda model: model.descent and _has_one_feature(model),
     ),
     "basis": Kind(
-        curves.draw_basis,
+        "The basis",
+        basis.draw_basis,
         (_NUMERIC,),
         ("along",),
         is_routine=lambda model: _has_one_feature(model) and len(model.working) > 2,
@@ -97,6 +149,14 @@ def check_kind(spec: PlotSpec, subjects: Sequence[Subject]) -> Kind:
             raise UsageError(
                 f"--kind {spec.kind} needs {need}. These suit {subject.label}: {fitting}."
             )
+    if (
+        spec.interval != "none"
+        and spec.given("interval")
+        and not any(s.model.uncertainty for s in subjects)
+    ):
+        raise UsageError(
+            "These models have no standard errors, and so no band. Leave out --interval."
+        )
     if kind.requires_data and not spec.data:
         raise UsageError(
             f"--kind {spec.kind} draws rows, and a model holds none. Give --data FILE."

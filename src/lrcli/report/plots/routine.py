@@ -1,37 +1,54 @@
-"""fit --plots: every figure that suits the fit."""
+"""fit --plots and --report: every figure that suits the fit."""
 
 import os
+from collections.abc import Mapping
+from dataclasses import replace
 
 from lrcli.errors import DataError
 from lrcli.io.output import check_outputs, write_bytes
+from lrcli.report.document import Picture
 from lrcli.report.plots.canvas import styled
 from lrcli.report.plots.kinds import KINDS, routine_kinds
 from lrcli.results.fits import FitResult, FittedGroups, FittedModel
 from lrcli.spec.commands import FitSpec, PlotSpec
-from lrcli.workflows.plot_data import Subject
+from lrcli.workflows.plot_data import MOST_PANELS, Subject, drawable, model_names
 
 
-def write_routine_plots(result: FitResult, spec: FitSpec, folder: str) -> None:
-    subjects = [subject for fit in result.fits for subject in _subjects(fit)]
-    targets = {
-        (s.model.design.target, *(v.name for v in s.model.design.features[:1])) for s in subjects
-    }
-    settings = PlotSpec(level=spec.level, panels=len(targets) > 1)
-    suited = [routine_kinds(subject.model) for subject in subjects]
-    names = [name for name in suited[0] if all(name in own for own in suited)]
-    paths = {name: os.path.join(folder, f"{name}.png") for name in names}
-    with styled():
-        images = {
-            path: KINDS[name].draw(subjects, settings).image(path) for name, path in paths.items()
+def routine_pictures(result: FitResult, spec: FitSpec) -> dict[str, Picture]:
+    """By kind. One that suits only some of several models shows those."""
+    subjects, pictures = [subject for fit in result.fits for subject in _subjects(fit)], {}
+    if all(s.group is None for s in subjects) and (
+        names := model_names([s.model for s in subjects])
+    ):
+        subjects = [replace(subject, label=name) for subject, name in zip(subjects, names)]
+    for name, kind in KINDS.items():
+        own = [subject for subject in subjects if name in routine_kinds(subject.model)]
+        axes = {
+            (s.model.design.target, *(v.name for v in drawable(s.model.design)[:1])) for s in own
         }
+        needs_panels = len(axes if name == "fit" else {each[0] for each in axes}) > 1
+        per_subject = {"residuals": 4 * needs_panels, "basis": 2}.get(name, 1)
+        if own and len(own) * per_subject <= MOST_PANELS:
+            with styled():
+                canvas = kind.draw(own, PlotSpec(level=spec.level, panels=needs_panels))
+                pictures[name] = Picture(kind.title, canvas.image("-"))
+    return pictures
+
+
+def write_pictures(
+    pictures: Mapping[str, Picture], result: FitResult, spec: FitSpec, folder: str
+) -> None:
     try:
         os.makedirs(folder, exist_ok=True)
     except OSError as error:
         raise DataError(f"Cannot make the folder {folder}: {error.strerror}.") from None
+    images = {
+        os.path.join(folder, f"{name}.png"): picture.png for name, picture in pictures.items()
+    }
     check_outputs(images, [*spec.data, spec.test])
     for path, image in images.items():
         write_bytes(path, image)
-    result.notes.add(f"Drew {', '.join(paths)} in {folder}.")
+    result.notes.add(f"Drew {', '.join(pictures)} in {folder}.")
 
 
 def _subjects(fit: FittedModel | FittedGroups) -> list[Subject]:

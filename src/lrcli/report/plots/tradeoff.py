@@ -12,7 +12,7 @@ from lrcli.report.plots.canvas import (
     frame_x,
     label_axes,
     literal,
-    log_y,
+    log_axis,
     tame_limits,
 )
 from lrcli.workflows.sweeps.results import BiasvarResult
@@ -90,7 +90,7 @@ def _draw_tradeoff(canvas: Canvas, axes: Axes, result: BiasvarResult) -> None:
     ring = {"marker": "o", "ms": 15, "mfc": "none", "mew": 2, "ls": "", "color": COLOURS[4]}
     canvas.line(axes, [models.index(best)], [best.expected_loss], "best", **ring)
     if is_log:
-        log_y(axes, floor / 2, max(losses) * 3)
+        log_axis(axes, "y", floor / 2, max(losses) * 3)
     else:
         axes.set_ylim(-0.04 * max(losses), 1.15 * max(losses) or 1)
     label_axes(axes, "", "mean squared error", "The trade-off")

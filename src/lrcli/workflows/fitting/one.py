@@ -5,16 +5,21 @@ from dataclasses import replace
 import numpy as np
 
 from lrcli.data.dataset import Dataset
-from lrcli.data.moments import Moments
+from lrcli.data.moments import Moments, SummedMoments
+from lrcli.design.frame import Frame
 from lrcli.errors import NoRows
 from lrcli.estimators.base import Fit, too_few_rows
 from lrcli.estimators.descent import GradientDescent, landscape_of
+from lrcli.inference.candidates import candidate_rows, penalty_path, solved_candidates
+from lrcli.inference.checks import is_routine, run_checks
 from lrcli.inference.choosing import choose
 from lrcli.inference.covariances import covariance_of
 from lrcli.inference.held_out import tested_on_held_out
+from lrcli.inference.ruling_rows import ruling_rows
 from lrcli.inference.statistics import coefficient_table, fit_statistics
 from lrcli.inference.validation import cross_validated
 from lrcli.notes import Notes
+from lrcli.results.checks import Checks
 from lrcli.results.fits import FittedModel, LeftOut
 from lrcli.results.model import Method, Model, RowCounts
 from lrcli.results.points import points_of, sample_rows
@@ -27,7 +32,7 @@ _LANDSCAPE_TERMS = 50  # an exact fit with no more terms can still be plotted as
 
 def fit_one(task: Task, gathered: Gathered, dataset: Dataset) -> FittedModel:
     (spec, blueprint, notes), dataset.rule = task, gathered.rule
-    chosen, candidates = choose(gathered.designs, spec, dataset, notes)
+    chosen, rivals = choose(gathered.designs, spec, dataset, notes)
     moments, estimator = chosen.moments, chosen.estimator
     if not estimator.can_fit(moments.problem):
         raise too_few_rows(moments.problem.size, moments.problem.rows)
@@ -36,9 +41,13 @@ def fit_one(task: Task, gathered: Gathered, dataset: Dataset) -> FittedModel:
         fit = GradientDescent.towards(estimator, spec).fit(moments, dataset)
     notes.extend(fit.notes)
     model, test, test_rows = _model(fit, moments, spec, dataset, notes), None, 0
+    checks = _checked(fit, moments, gathered.sample, spec, dataset, notes)
+    solved = solved_candidates(rivals)
     if spec.test or spec.test_size:
         try:
-            test, test_rows = tested_on_held_out(model, spec, dataset, notes)
+            test, test_rows = tested_on_held_out(
+                model, [(own.design, own.working) for own in solved], spec, dataset, notes
+            )
         except NoRows as fault:
             if not spec.by:
                 raise
@@ -50,14 +59,38 @@ def fit_one(task: Task, gathered: Gathered, dataset: Dataset) -> FittedModel:
     dropped = read - used - test_rows * bool(spec.test_size)
     rows = RowCounts(read + filtered, used, test_rows, dropped, filtered)
     model = replace(model, rows=rows, label=blueprint.label, test=test.figures if test else None)
+    model = replace(
+        model,
+        candidates=candidate_rows(solved, chosen, test) or tuple(fit.trials),
+        path=penalty_path(solved, chosen),
+    )
     left_out = left_out_of(task, dataset)
     if not fit.estimate.active.all():
         left_out = receipt.with_dropped_terms(left_out, moments, notes)
     points = (
-        points_of(model, *sample_rows(dataset, spec.seed), dataset.name) if spec.plots else None
+        points_of(model, *sample_rows(dataset, spec.seed, [model]), dataset.name)
+        if spec.draws
+        else None
     )
     predictions = test.predictions if test else []
-    return FittedModel(model, notes, left_out, predictions, candidates or fit.trials, points)
+    return FittedModel(model, notes, left_out, predictions, checks, points)
+
+
+def _checked(
+    fit: Fit, moments: Moments, sample: Frame, spec: FitSpec, dataset: Dataset, notes: Notes
+) -> Checks | None:
+    """The rows that may rule the fit come from the checks' pass, or else from the main one."""
+    if not isinstance(moments, SummedMoments):
+        return None
+    checks, suspects, problem = None, moments.suspects, moments.problem
+    is_wanted = spec.checks or is_routine(problem.rows, problem.size)
+    if is_wanted and (found := run_checks(moments, sample, spec.errors, dataset)):
+        checks, suspects = found
+    if suspects and (warning := ruling_rows(moments, suspects, fit.is_least_squares)):
+        notes.warn(warning)
+    if spec.checks and not (checks and fit.is_least_squares):
+        notes.warn("No checks: they need a least-squares fit that leaves some residuals.")
+    return checks if fit.is_least_squares else None
 
 
 def left_out_of(task: Task, dataset: Dataset) -> LeftOut:
@@ -73,6 +106,9 @@ def _model(fit: Fit, moments: Moments, spec: FitSpec, dataset: Dataset, notes: N
         notes.add(f"With no intercept, R² is uncentred: it compares the fit with zero.{shift}")
     has_landscape = spec.descends or (problem.size <= _LANDSCAPE_TERMS and estimator.is_linear)
     errors, penalty = covariance.description if covariance else "none", estimator.penalty
+    # Classical errors hold the leverages too. With no errors, only plots use them.
+    is_cheap = isinstance(moments, SummedMoments) and problem.size <= _LANDSCAPE_TERMS
+    needs_leverages = errors != "classical" and (covariance is not None or is_cheap)
     return Model(
         rows=RowCounts(problem.rows, problem.rows, 0, 0),
         method=Method(
@@ -93,8 +129,6 @@ def _model(fit: Fit, moments: Moments, spec: FitSpec, dataset: Dataset, notes: N
         if fit.estimate.active.all()
         else problem.summed.dependency_checks,
         uncertainty=covariance.uncertainty if covariance else None,
-        leverage_factor=problem.least_squares.whitener
-        if errors not in ("classical", "none")
-        else None,
+        leverage_factor=problem.least_squares.whitener if needs_leverages else None,
         landscape=landscape_of(estimator, problem) if has_landscape else None,
     )

@@ -41,8 +41,8 @@ _EXACT = 1e-27  # of the target's squares, under which residuals are rounding
 
 
 def suits(spec: FitSpec, design: Design) -> bool:
-    others = (spec.penalised, spec.min_norm, spec.descends, spec.chooses_model, spec.plots)
-    tests = (spec.cv, spec.test, spec.test_size)
+    others = (spec.penalised, spec.min_norm, spec.descends, spec.chooses_model, spec.draws)
+    tests = (spec.cv, spec.test, spec.test_size, spec.checks)
     return (
         not any([*others, *tests, *(v.imputed or v.is_optional for v in design.variables)])
         and spec.errors not in ("cluster", "hac")

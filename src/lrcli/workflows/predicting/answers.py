@@ -1,7 +1,6 @@
 """One saved model's columns of output for a frame, with each row sent to its group's fit."""
 
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from lrcli.errors import DataError
 from lrcli.formula.expression import columns_in
 from lrcli.notes import Notes
 from lrcli.results.groups import GroupedModel, Saved
+from lrcli.results.influence import influence_of, leverage_factor
 from lrcli.results.model import Model
 from lrcli.results.predicting import Predictions, Remark, predict_frame, remarks_on
 from lrcli.spec.commands import PredictSpec
@@ -22,7 +22,7 @@ from lrcli.text import listed, visible
 from lrcli.workflows.predicting.solving import Inverse, solvable
 
 _LISTED_LIMITS = 30
-_quantile = lru_cache(maxsize=4096)(t_quantile)
+_DIAGNOSTICS = ("residual", "leverage", "studentized", "cooks_d")
 
 
 class Answer(NamedTuple):
@@ -47,6 +47,15 @@ class Answerer:
             raise DataError(
                 "This model has no standard errors, so it has no intervals: it is penalised, "
                 "unconverged, or has too few rows. Leave out --interval, or fit it exactly."
+            )
+        lone = saved if isinstance(saved, Model) else None
+        if spec.diagnostics and not (
+            has_errors and (lone is None or leverage_factor(lone) is not None)
+        ):
+            raise DataError(
+                "--diagnostics needs a least-squares fit that leaves residuals. This one is "
+                "penalised, unconverged or exact, or has robust errors from before they kept "
+                "leverages: fit it again."
             )
         if not spec.solve:
             return
@@ -80,7 +89,13 @@ class Answerer:
             return ["solved", "lower", "upper"]
         names = ["prediction", *(["lower", "upper"] if self.spec.interval else [])]
         logged = logged_column(self.saved.design.target)
-        return names + [f"{name}_{visible(logged[1])}" for name in names if logged]
+        names += [f"{name}_{visible(logged[1])}" for name in names if logged]
+        return names + list(_DIAGNOSTICS) * self.spec.diagnostics
+
+    @property
+    def _width(self) -> int:
+        """Of a value and any interval."""
+        return 3 if self.spec.interval or self.spec.solve else 1
 
     def answer(self, frame: Frame, dataset: Dataset) -> Answer:
         saved = self.saved
@@ -89,9 +104,8 @@ class Answerer:
         else:
             found = self._of_groups(saved, frame, dataset)
         if not self.spec.solve and (logged := logged_column(saved.design.target)):
-            return Answer(
-                np.vstack([found.numbers, INVERSE_LOGS[logged[0]](found.numbers)]), found.remarks
-            )
+            own, others = np.split(found.numbers, [self._width])
+            return found._replace(numbers=np.vstack([own, INVERSE_LOGS[logged[0]](own), others]))
         return found
 
     def _inverse(self, group: int, model: Model) -> Inverse:
@@ -106,11 +120,17 @@ class Answerer:
                 model, frame, variables, bool(spec.interval and model.uncertainty)
             )
         quantile = (
-            _quantile(spec.level, model.uncertainty.df)
+            t_quantile(spec.level, model.uncertainty.df)
             if found.variances is not None and model.uncertainty
             else np.nan
         )
-        return self._with_interval(found, quantile / np.abs(slopes), model.fit.residual_sd or 0.0)
+        answer = self._with_interval(found, quantile / np.abs(slopes), model.fit.residual_sd or 0.0)
+        if not spec.diagnostics:
+            return answer
+        residuals, (leverages, _, studentized, distances) = influence_of(model, found)
+        return answer._replace(
+            numbers=np.vstack([answer.numbers, residuals, leverages, studentized, distances])
+        )
 
     def _with_interval(self, found: Predictions, multiples: Any, noise: Any) -> Answer:
         """`multiples` turn standard errors into margins, and `noise` is the residual sd."""
@@ -134,7 +154,7 @@ class Answerer:
 
     def _of_groups(self, saved: GroupedModel, frame: Frame, dataset: Dataset) -> Answer:
         spec, groups = self.spec, saved.groups_of(frame, dataset.columns)
-        numbers = np.full((3 if spec.interval or spec.solve else 1, len(frame)), np.nan)
+        numbers = np.full((self._width + len(_DIAGNOSTICS) * spec.diagnostics, len(frame)), np.nan)
         unknown = f"no fit for this {listed(saved.levels)}"
         remarks = remarks_on("unseen groups", groups < 0, unknown, True)
 
@@ -142,7 +162,9 @@ class Answerer:
             numbers[:, rows] = answer.numbers
             remarks.extend(replace(remark, rows=rows[remark.rows]) for remark in answer.remarks)
 
-        is_stacked = (groups >= 0) & (saved.places[groups] >= 0) & (not spec.solve)
+        is_stacked = (
+            (groups >= 0) & (saved.places[groups] >= 0) & (not (spec.solve or spec.diagnostics))
+        )
         if (stack := saved.stack) and is_stacked.any():
             own = saved.places[groups[is_stacked]]
             found = stack.predicted(

@@ -76,9 +76,7 @@ class Inverse:
         if any(len(columns) > 1 for columns in self._terms):
             return None
         x = _probes(along, 1001)
-        steps = np.diff(
-            design.working_rows(typical_rows(design, along.name, x)) @ self.model.working
-        )
+        steps = np.diff(design.working_rows(typical_rows(design, {along: x})) @ self.model.working)
         signs, name = (
             np.sign(steps[np.abs(steps) > 1e-9 * np.abs(steps).max()]),
             visible(along.name),

@@ -118,7 +118,7 @@ def note_idle_options(
     if spec.given("level") and not has_intervals:
         notes.warn("--level does nothing here, since this fit has no intervals.")
     splits = spec.test_size or (spec.cv not in (0, "loo") and (spec.chooses_model or not spec.test))
-    samples = spec.plots or spec.batch_size or placed_inputs(blueprint.products)
+    samples = spec.draws or spec.batch_size or placed_inputs(blueprint.products)
     if spec.given("seed") and not (samples or (splits and spec.split == "random")):
         notes.add("--seed does nothing here, since this fit makes no random choice.")
 

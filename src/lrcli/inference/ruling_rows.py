@@ -1,0 +1,147 @@
+"""The warning that one row or a few rule a fit, and what it would be without them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from lrcli.core.arrays import Floats
+from lrcli.core.distributions import t_tails
+from lrcli.core.influence import FULL_LEVERAGE, Influence
+from lrcli.core.statistics import row_norms
+from lrcli.data.moments import Moments
+from lrcli.data.reading_log import Places
+from lrcli.data.rows import Rows
+from lrcli.design.frame import line_of
+from lrcli.inference.smoother import Smoother
+from lrcli.text import listed, visible
+
+_MOST_ROWS = 5
+# The chance that any row of a sound fit seems so far out. Rows that may mask one another get
+# more tries, and so less of it.
+_FIRST_CHANCE, _LATER_CHANCE = 1e-3, 2e-4
+_RULING_LEVERAGE = 0.8
+
+
+@dataclass(frozen=True)
+class _Without:
+    """The fit without some of the suspects, in the whitened columns of the whole."""
+
+    gone: tuple[int, ...]
+    columns: Floats  # (rank, suspects)
+    inverse: Floats  # of the remaining rows' cross-products, times `columns`
+    residuals: Floats
+    shift: Floats
+    rss: float
+    df: int
+
+    @property
+    def influence(self) -> Influence:
+        leverages = np.einsum("ij,ij->j", self.columns, self.inverse)
+        leverages[list(self.gone)] = 1
+        return Influence.of(self.residuals, leverages, self.rss, self.df, len(self.shift))
+
+    def less(self, row: int) -> "_Without":
+        hats = self.inverse[:, row] @ self.columns
+        rest, residual = 1 - hats[row], self.residuals[row]
+        return _Without(
+            (*self.gone, row),
+            self.columns,
+            self.inverse + np.outer(self.inverse[:, row], hats / rest),
+            self.residuals + hats * residual / rest,
+            self.shift - self.inverse[:, row] * residual / rest,
+            max(self.rss - residual**2 / rest, 0.0),
+            self.df - 1,
+        )
+
+
+def ruling_rows(moments: Moments, suspects: Rows, is_exact_fit: bool) -> str | None:
+    """A row rules if chance cannot explain it, and it moves the estimates or their errors."""
+    problem = moments.problem.summed
+    solution = problem.least_squares
+    if not solution.rss or problem.rows - solution.rank < 2:
+        return None
+    smoother = Smoother(moments.design, problem.exact.working, solution.whitener)
+    columns, residuals = smoother.whitened(suspects)
+    df = problem.rows - solution.rank
+    whole = _Without((), columns, columns, residuals, np.zeros(len(columns)), solution.rss, df)
+    found = [fit for by in ("studentized", "cooks_d") for fit in _peeled(whole, by, problem.rows)]
+    if found:
+        without = min(found, key=lambda fit: (fit.rss / fit.df, len(fit.gone)))
+        return _warning(
+            suspects, list(without.gone), _change(moments, whole, without, is_exact_fit)
+        )
+    if lone := _lone_extremes(moments, suspects, whole):
+        return _warning(suspects, lone, "it lies so far out that it alone sets a slope")
+    return None
+
+
+def _peeled(whole: _Without, by: str, rows: int) -> Iterator[_Without]:
+    """Take out the worst row in turn, since two bad rows can hide each other."""
+    fit = whole
+    for turn in range(min(_MOST_ROWS, 1 + whole.df // 8)):
+        influence = fit.influence
+        scores = np.abs(getattr(influence, by))
+        if not fit.rss > 1e-14 * whole.rss or not np.isfinite(scores).any():
+            return
+        row = int(np.nanargmax(scores))
+        leverage, _, t, distance = (float(each[row]) for each in influence)
+        # Its share of the errors: a tenth, or less where it lies very far out.
+        matters = t**2 > min(0.1 * fit.df, max(15**2, 0.02 * fit.df)) or distance > 0.5
+        chance = _LATER_CHANCE if turn else _FIRST_CHANCE
+        is_outlier = matters and rows * t_tails(t, fit.df - 1) < chance
+        is_lever = leverage > max(_RULING_LEVERAGE, 12 * len(fit.shift) / rows) and distance > 1
+        fit = fit.less(row)
+        if is_outlier or (is_lever and not turn):
+            yield fit
+
+
+def _lone_extremes(moments: Moments, suspects: Rows, whole: _Without) -> list[int]:
+    """Rows of leverage 1 in a column that varies among the others too, as no indicator does."""
+    design, gram = moments.design, moments.problem.summed.gram.high
+    rows = np.flatnonzero(whole.influence.leverages >= FULL_LEVERAGE)
+    if not len(rows) or moments.problem.rows < 5 * len(whole.shift):
+        return []
+    columns = design.working_rows(suspects.frame)
+    shares = (
+        columns**2
+        * suspects.weights_or_ones[:, None]
+        / np.diagonal(gram)[-len(design.columns) - 1 : -1]
+    )
+    is_plain = [
+        bool(c.term.plain_column) and len(np.unique(own)) > 3
+        for c, own in zip(design.columns, columns.T)
+    ]
+    return [row for row in rows.tolist() if (shares[row, is_plain] > 0.5).any()]
+
+
+def _change(moments: Moments, whole: _Without, without: _Without, is_exact_fit: bool) -> str:
+    problem, design = moments.problem.summed, moments.design
+    shifts, errors = problem.raw_whitener @ without.shift, row_norms(problem.raw_whitener)
+    moves = np.abs(shifts) / np.where(errors > 0, errors, np.inf)
+    at = int(moves[design.intercept :].argmax()) + design.intercept if len(moves) > 1 else 0
+    name, estimate = visible(design.columns[at].name), problem.exact.raw[at]
+    spread, was = (np.sqrt(fit.rss / fit.df) for fit in (without, whole))
+    digits = int(np.clip(2 - np.log10(abs(shifts[at] / estimate) + 1e-9), 4, 9)) if estimate else 4
+    return (
+        f"without {'it' if len(without.gone) == 1 else 'them'}, "
+        + ("" if is_exact_fit else "in plain least squares, ")
+        + f"{name} would be {estimate + shifts[at]:.{digits}g} and not {estimate:.{digits}g}, and "
+        f"the residual sd {f'{spread:.3g}' if spread > 1e-6 * was else 'next to nothing'} and not "
+        f"{was:.3g}"
+    )
+
+
+def _warning(suspects: Rows, rows: list[int], consequence: str) -> str:
+    frame, places = suspects.frame, Places()
+    places.add(own := np.sort(frame.places[rows]))
+    is_one, lines = len(rows) == 1, listed(map(str, line_of(own)))
+    condition = f"line() != {lines}" if is_one else f"line() not in [{lines}]"
+    leave_out = f"; --where '{condition}' leaves {'it' if is_one else 'them'} out" * (
+        len(frame.origins) == 1
+    )
+    return (
+        f"{'One row rules' if is_one else f'{len(rows)} rows rule'} this fit "
+        f"({places.named(frame.origins)}): {consequence}. Check {'its' if is_one else 'their'} "
+        f"values{leave_out}."
+    )
