@@ -31,6 +31,7 @@ from lrcli.text import visible
 ROUTINE_ROWS = 100_000
 _ROUTINE_WORK = 2e9  # rows × terms², which is what leverages cost
 _MOST_BENT = 20  # terms whose squares are tried
+_SQUARED_CELLS = 20_000_000
 _INFLUENTIAL_ROWS = 5
 _LEAST_SHARE = 0.02  # of the variation, that a failure must explain
 _SPREAD_DF = 8  # fewer residuals say nothing of their spread
@@ -287,7 +288,7 @@ def run_checks(
         problem.rows - solution.rank,
         design.intercept * float(problem.means @ problem.exact.raw),
         math.sqrt((explained + 1e-16 * solution.rss) / problem.weight),
-        bent[:_MOST_BENT],
+        bent[:_MOST_BENT] if min(len(bent), _MOST_BENT) * problem.rows <= _SQUARED_CELLS else [],
         may_repeat and "line()" not in design.formula,
         np.linspace(-2.5, 2.5, 21 * (problem.rows <= _FEW_ROWS)),
     )

@@ -84,7 +84,7 @@ class ResidualPass:
     tilts: Floats
 
     def of_block(self, rows: Rows) -> ResidualSums | None:
-        return merged(map(self._of_rows, rows.slices(3 * len(self.smoother.working))))
+        return merged(map(self._of_rows, rows.slices(len(self.smoother.working) + 4)))
 
     def _of_rows(self, rows: Rows) -> ResidualSums:
         design, roots = self.smoother.design, np.sqrt(rows.weights_or_ones)
