@@ -181,3 +181,27 @@ def test_diagnostics_are_only_of_a_least_squares_fits_own_rows(cli):
     )
     cli.fit("d.csv", "-f", "y ~ a", "--ridge", 1, "-o", "m.json")
     assert "needs a least-squares fit" in cli.refusal("predict", "m.json", "d.csv", "--diagnostics")
+
+
+def test_many_bad_rows_are_all_named_and_come_before_other_advice(cli):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"x": random.uniform(1, 10, 200)})
+    table["y"] = 2 * table.x + random.normal(size=200)
+    table.loc[10:17, "x"] = random.uniform(80, 100, 8)
+    report = cli.fit(write("d.csv", table))
+    assert f"line() not in {list(range(12, 20))}" in report.notes
+    assert [failure["check"] for failure in report["checks"]["failed"]] == ["rows", "bend"]
+
+
+@pytest.mark.parametrize(("values", "is_named"), [((8, 19), True), ((0, 1), False)])
+def test_a_row_that_alone_sets_a_slope(cli, values, is_named):
+    table = pd.DataFrame({"x": np.repeat(values, [10, 1]), "y": np.sin(np.arange(11))})
+    assert ("(line 12): it alone sets" in cli.fit(write("d.csv", table)).notes) == is_named
+
+
+def test_diagnostics_of_a_weighted_fit_notice_a_changed_row(cli):
+    table = people(60)
+    cli.fit(write("d.csv", table), "-f", "y ~ a", "--weights", "w", "-o", "m.json")
+    assert "not just" not in cli("predict", "m.json", "d.csv", "--diagnostics").err
+    table.loc[3, "y"] += 50
+    assert "not just" in cli("predict", "m.json", write("e.csv", table), "--diagnostics").err

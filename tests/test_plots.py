@@ -427,3 +427,18 @@ def test_a_plot_that_does_not_suit_says_what_would(cli, table, flags, words):
     cli.fit("p.csv", "--lasso", 1, "-o", "lasso.json")
     assert words in cli.refusal("plot", *flags, "-o", "f.png", status=2)
     assert not Path("f.png").exists()
+
+
+def test_a_model_is_drawn_over_the_rows_that_its_condition_keeps(cli, drawn, table):
+    cli.fit("p.csv", "-f", "y ~ a", "--where", "h == 'no' or line() < 9", "-o", "w.json")
+    kept = table[(table.h == "no") | (table.index < 7)]
+    assert_allclose(points(drawn("plot", "w.json", "--data", "p.csv")[0]), [kept.a, kept.y])
+    other = write("other.csv", table[["a", "y"]])
+    axes = drawn("plot", "w.json", "--data", other, "--kind", "residuals")[0]
+    assert len(points(axes)[0]) == len(table) and "and these differ" in words(axes)
+
+
+@pytest.mark.parametrize("kind", ["fit", "predictions", "coefficients"])
+def test_different_targets_never_share_an_axis(cli, drawn, table, kind):
+    cli.fit("p.csv", "-f", "y ~ a", "-f", "b ~ a", "-o", "two.json")
+    assert len(drawn("plot", "two.json", "--data", "p.csv", "--kind", kind)) == 2

@@ -9,7 +9,7 @@ from lrcli.core.matrix import Matrix
 from lrcli.data.rows import Rows
 from lrcli.design.encoder import ColumnKey, Target
 
-_KEPT = 20  # for each kind of score
+_KEPT = 25  # for each kind of score
 _FAR = 6**2  # times the mean square; a row that rules a long table lies many times farther
 _PILOT_COLUMNS = 64
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,13 +16,19 @@ from lrcli.data.reading_log import Places
 from lrcli.data.rows import Rows
 from lrcli.design.frame import line_of
 from lrcli.inference.smoother import Smoother
-from lrcli.text import listed, visible
+from lrcli.text import visible
 
-_MOST_ROWS = 5
+_MOST_ROWS = 25
 # The chance that any row of a sound fit seems so far out. Rows that may mask one another get
 # more tries, and so less of it.
 _FIRST_CHANCE, _LATER_CHANCE = 1e-3, 2e-4
 _RULING_LEVERAGE = 0.8
+_ORDINARY = 4  # sds, within which a row that was taken out on the way is put back
+
+
+class Ruling(NamedTuple):
+    finding: str
+    warning: str
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,13 @@ class _Without:
         leverages[list(self.gone)] = 1
         return Influence.of(self.residuals, leverages, self.rss, self.df, len(self.shift))
 
+    @property
+    def strays(self) -> list[int]:
+        """Of those gone, the last and any other that this fit misses by far."""
+        spreads = 1 + np.einsum("ij,ij->j", self.columns, self.inverse)
+        is_far = self.residuals**2 > _ORDINARY**2 * spreads * self.rss / self.df
+        return [row for row in self.gone if is_far[row] or row == self.gone[-1]]
+
     def less(self, row: int) -> "_Without":
         hats = self.inverse[:, row] @ self.columns
         rest, residual = 1 - hats[row], self.residuals[row]
@@ -55,7 +70,7 @@ class _Without:
         )
 
 
-def ruling_rows(moments: Moments, suspects: Rows, is_exact_fit: bool) -> str | None:
+def ruling_rows(moments: Moments, suspects: Rows, is_exact_fit: bool) -> Ruling | None:
     """A row rules if chance cannot explain it, and it moves the estimates or their errors."""
     problem = moments.problem.summed
     solution = problem.least_squares
@@ -67,12 +82,13 @@ def ruling_rows(moments: Moments, suspects: Rows, is_exact_fit: bool) -> str | N
     whole = _Without((), columns, columns, residuals, np.zeros(len(columns)), solution.rss, df)
     found = [fit for by in ("studentized", "cooks_d") for fit in _peeled(whole, by, problem.rows)]
     if found:
-        without = min(found, key=lambda fit: (fit.rss / fit.df, len(fit.gone)))
+        best = min(found, key=lambda fit: (fit.rss / fit.df, len(fit.gone)))
+        without = reduce(_Without.less, best.strays, whole)
         return _warning(
             suspects, list(without.gone), _change(moments, whole, without, is_exact_fit)
         )
     if lone := _lone_extremes(moments, suspects, whole):
-        return _warning(suspects, lone, "it lies so far out that it alone sets a slope")
+        return _warning(suspects, lone, "it alone sets a slope, whatever its target")
     return None
 
 
@@ -86,8 +102,8 @@ def _peeled(whole: _Without, by: str, rows: int) -> Iterator[_Without]:
             return
         row = int(np.nanargmax(scores))
         leverage, _, t, distance = (float(each[row]) for each in influence)
-        # Its share of the errors: a tenth, or less where it lies very far out.
-        matters = t**2 > min(0.1 * fit.df, max(15**2, 0.02 * fit.df)) or distance > 0.5
+        # Its share of the errors: a fifth, or less where it lies very far out.
+        matters = t**2 > min(0.2 * fit.df, max(15**2, 0.02 * fit.df)) or distance > 0.5
         chance = _LATER_CHANCE if turn else _FIRST_CHANCE
         is_outlier = matters and rows * t_tails(t, fit.df - 1) < chance
         is_lever = leverage > max(_RULING_LEVERAGE, 12 * len(fit.shift) / rows) and distance > 1
@@ -97,7 +113,7 @@ def _peeled(whole: _Without, by: str, rows: int) -> Iterator[_Without]:
 
 
 def _lone_extremes(moments: Moments, suspects: Rows, whole: _Without) -> list[int]:
-    """Rows of leverage 1 in a column that varies among the others too, as no indicator does."""
+    """Rows of leverage 1 in a plain column of numbers. With an indicator, that is intended."""
     design, gram = moments.design, moments.problem.summed.gram.high
     rows = np.flatnonzero(whole.influence.leverages >= FULL_LEVERAGE)
     if not len(rows) or moments.problem.rows < 5 * len(whole.shift):
@@ -108,10 +124,8 @@ def _lone_extremes(moments: Moments, suspects: Rows, whole: _Without) -> list[in
         * suspects.weights_or_ones[:, None]
         / np.diagonal(gram)[-len(design.columns) - 1 : -1]
     )
-    is_plain = [
-        bool(c.term.plain_column) and len(np.unique(own)) > 3
-        for c, own in zip(design.columns, columns.T)
-    ]
+    measured = {v.name for v in design.features if v.is_numeric and (v.low, v.high) != (0, 1)}
+    is_plain = [column.term.plain_column in measured for column in design.columns]
     return [row for row in rows.tolist() if (shares[row, is_plain] > 0.5).any()]
 
 
@@ -132,16 +146,15 @@ def _change(moments: Moments, whole: _Without, without: _Without, is_exact_fit: 
     )
 
 
-def _warning(suspects: Rows, rows: list[int], consequence: str) -> str:
+def _warning(suspects: Rows, rows: list[int], consequence: str) -> Ruling:
     frame, places = suspects.frame, Places()
     places.add(own := np.sort(frame.places[rows]))
-    is_one, lines = len(rows) == 1, listed(map(str, line_of(own)))
+    is_one, lines = len(rows) == 1, ", ".join(map(str, line_of(own)))
     condition = f"line() != {lines}" if is_one else f"line() not in [{lines}]"
     leave_out = f"; --where '{condition}' leaves {'it' if is_one else 'them'} out" * (
         len(frame.origins) == 1
     )
-    return (
-        f"{'One row rules' if is_one else f'{len(rows)} rows rule'} this fit "
-        f"({places.named(frame.origins)}): {consequence}. Check {'its' if is_one else 'their'} "
-        f"values{leave_out}."
-    )
+    count = f"{'At least ' * (len(rows) == _MOST_ROWS)}{len(rows)} rows rule"
+    finding = f"{'One row rules' if is_one else count} this fit ({places.named(frame.origins)})"
+    advice = f"Check {'its' if is_one else 'their'} values{leave_out}."
+    return Ruling(f"{finding}.", f"{finding}: {consequence}. {advice}")

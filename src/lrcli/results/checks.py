@@ -19,7 +19,7 @@ class InfluentialRow:
 
 @dataclass(frozen=True)
 class Failure:
-    check: str  # spread, bend, lack_of_fit or order
+    check: str  # rows, spread, bend, lack_of_fit or order
     finding: str
     remedy: str
 

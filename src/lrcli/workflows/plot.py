@@ -14,7 +14,7 @@ from lrcli.data.new_data import read_as_saved
 from lrcli.data.runner import Progress, Runner
 from lrcli.design.arithmetic import evaluate
 from lrcli.design.design import Design
-from lrcli.errors import NoRows, UsageError
+from lrcli.errors import DataError, NoRows, UsageError
 from lrcli.formula.terms import category_columns
 from lrcli.notes import Notes
 from lrcli.results.groups import GroupedModel, Saved
@@ -23,7 +23,7 @@ from lrcli.results.model_file import load_labelled
 from lrcli.results.points import SAMPLE_ROWS, Points, points_of, sample_rows
 from lrcli.spec.commands import PlotSpec
 from lrcli.spec.groups import Modelling, Reading
-from lrcli.text import counted, quoted
+from lrcli.text import counted, quoted, visible
 from lrcli.workflows.plot_data import Subject, check_panel_count, model_names
 from lrcli.workflows.preparing import receipt
 from lrcli.workflows.preparing.blueprint import Drafter
@@ -91,6 +91,24 @@ def _named_subjects(
     is_grouped = any(isinstance(model, GroupedModel) for model in models)
     if not (spec.data and (reads_data or is_grouped)):
         return [subject for model in models for subject in _subjects(model)], Notes()
+    conditions = set(map(_condition, models))
+    if not spec.where and len(conditions) == 1 and (where := conditions.pop()):
+        # Another table may lack the condition's columns, and is then drawn whole.
+        with suppress(*[DataError, UsageError] * ("-" not in spec.data)):
+            subjects, notes = _with_rows(models, spec.replaced(where=(where,)), progress)
+            notes.add(f"Drew the rows where {visible(where)}, as in the fit. --where picks others.")
+            return subjects, notes
+    return _with_rows(models, spec, progress)
+
+
+def _condition(saved: Saved) -> str:
+    fits = [saved] if isinstance(saved, Model) else map(saved.of, range(len(saved)))
+    return next(model.method.where for model in fits if model)
+
+
+def _with_rows(
+    models: Sequence[Saved], spec: PlotSpec, progress: Progress
+) -> tuple[list[Subject], Notes]:
     variables = {(v.name, v.kind): v for model in models[::-1] for v in model.design.variables}
     for variable in (v for model in models for v in model.design.variables):
         if variable.unit != variables[variable.name, variable.kind].unit:

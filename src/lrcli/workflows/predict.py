@@ -14,6 +14,7 @@ from lrcli.data.dataset import Dataset
 from lrcli.data.new_data import read_as_saved
 from lrcli.data.parsing import Parsed
 from lrcli.data.runner import Progress, Runner, merged, no_progress
+from lrcli.design.arithmetic import evaluate
 from lrcli.design.derived import with_derived
 from lrcli.design.design import Design
 from lrcli.design.frame import Variable
@@ -52,7 +53,7 @@ class _Counts:
     rows: int
     empty: int
     remarks: Counter[tuple[str, bool]]
-    errors: list[Errors | None]  # of each model
+    errors: list[Errors | None]  # of each model; then weighted, for --diagnostics
 
     def merge(self, later: "_Counts") -> "_Counts":
         return _Counts(
@@ -233,6 +234,9 @@ class Predictor:
             Errors.of(design, frame, answer.numbers[0])[0] if measures else None
             for design, answer, measures in zip(self._designs, answers, self._measures)
         ]
+        for design, answer in zip(self._designs, answers) if self.spec.diagnostics else ():
+            weights = evaluate(design.weights or "1", frame)
+            errors.append(Errors.of(design, frame, answer.numbers[0], weights)[0])
         counts = _Counts(
             len(frame), int(np.count_nonzero(empty)), _rows_by_kind(remarks, len(frame)), errors
         )
@@ -255,27 +259,30 @@ class Predictor:
             )
         if kinds[False]:
             self.notes.add(f"Rows with a note: {kinds[False]}.")
-        for answerer, errors in zip(self._answerers, counts.errors):
-            if self.spec.diagnostics and not _are_training_rows(answerer.saved, errors):
+        for answerer, errors in zip(self._answerers, counts.errors[len(self._answerers) :]):
+            if not _are_training_rows(answerer.saved, errors):
+                rows = answerer.saved.rows
+                remedy = "fit with no test rows" if rows.test else "give the fit's data and --where"
                 self.notes.warn(
-                    f"These are not just the {answerer.saved.rows.used:,} rows that were fitted. "
-                    "The diagnostics hold only for those; give the fit's own data and --where."
+                    f"These are not just the {rows.used:,} rows that were fitted. "
+                    f"The diagnostics hold only for those; {remedy}."
                 )
+        for answerer, errors in zip(self._answerers, counts.errors):
             if errors and errors.rows:
                 label, target = answerer.saved.label, visible(answerer.saved.design.target_name)
                 r_squared = "" if errors.r_squared is None else f", R² {errors.r_squared:.4f}"
                 figures = f"RMSE {errors.rmse:.6g}, MAE {errors.mae:.6g}{r_squared}"
-                rows = counted(errors.rows, "row")
-                self.notes.add(f"{label}{': ' * bool(label)}Against {target} in {rows}: {figures}.")
+                count = counted(errors.rows, "row")
+                self.notes.add(
+                    f"{label}{': ' * bool(label)}Against {target} in {count}: {figures}."
+                )
 
 
 def _are_training_rows(saved: Saved, errors: Errors | None) -> bool:
     if errors is None or not isinstance(saved, Model):
         return errors is not None and errors.rows <= saved.rows.used
-    if saved.design.weights:  # the errors are unweighted, and count rows of weight 0
-        return saved.rows.used <= errors.rows <= saved.rows.used + saved.rows.dropped
     return errors.rows == saved.rows.used and math.isclose(
-        errors.rmse**2, saved.fit.sigma2_ml, rel_tol=1e-6
+        errors.sums[1] / errors.rows, saved.fit.sigma2_ml, rel_tol=1e-6
     )
 
 

@@ -81,7 +81,9 @@ def _draw_functions(
             canvas.key(_legend(design.columns[at]), drawn)
     note_held(canvas, design, [sweep.along])
     canvas.line(weighted, sweep.x, total, "weighted sum", color="black", linewidth=2.6)
-    weighted.set_ylim(tame_limits([total], [weights[at] * values[at] for at in shown], reach=2))
+    weighted.set_ylim(
+        tame_limits([total, np.zeros(1)], [weights[at] * values[at] for at in shown], reach=2)
+    )
     sweep.frame_axes(plain, "value", prefix + "Basis functions")
     target = design.target_name if columns_in(design.target) else "value"
     sweep.frame_axes(weighted, target, prefix + "Weighted, and summed")

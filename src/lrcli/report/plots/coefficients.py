@@ -125,7 +125,8 @@ def _steps(
     typical = np.median([*filter(None, reaches.values())] or [0])
     reads_well = not numeric or max(reaches.values()) <= _LEGIBLE * min(*numeric, typical)
     is_per_sd = per == "sd" or (per is None and not reads_well)
-    return {name: (every[name].deviation or 1.0) if is_per_sd else 1.0 for name in names}
+    spreads = {n: [own[n].deviation or 1.0 for own in effects if n in own] for n in names}
+    return {n: math.sqrt(np.square(spreads[n]).mean()) if is_per_sd else 1.0 for n in names}
 
 
 def draw_coefficients(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
@@ -150,7 +151,7 @@ def draw_coefficients(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
         if is_series
         else Canvas(panels, columns=min(panels, 4), height=max(height, 2.6) * -(-panels // 4))
     )
-    ends = [0.0]
+    ends: dict[str, list[float]] = {}  # by target
     for at, (subject, own) in enumerate(zip(subjects, effects)):
         axes, turn = canvas.axes[at // together], at % together
         rows = [(row, own[name], steps[name]) for row, name in enumerate(names) if name in own]
@@ -176,18 +177,18 @@ def draw_coefficients(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
             canvas.footnote("A hollow dot is the reference.")
         if subject.model.uncertainty:
             canvas.footnote(f"Bars are {100 * spec.level:g}% confidence intervals.")
-        ends += [*(estimates - margins), *(estimates + margins)]
-    targets = {subject.model.design.target_name for subject in subjects}
-    effect_name = f"change in {targets.pop() if len(targets) == 1 else 'the target'}"
+        reach = ends.setdefault(subject.model.design.target_name, [0.0])
+        reach += [*(estimates - margins), *(estimates + margins)]
     is_per_sd = any(step != 1 for step in steps.values())
     if is_per_sd:
         canvas.footnote(
-            "Numeric terms step by one sd (--per unit changes that); indicators from 0 to 1."
+            f"Numeric terms step by one {'pooled ' * (len(subjects) > 1)}sd (--per unit changes "
+            "that); indicators from 0 to 1."
         )
-    slack = 0.06 * np.ptp(ends) or 1.0
-    limits = spec.range or (min(ends) - slack, max(ends) + slack)
     for at, axes in enumerate(canvas.axes):
-        title = subjects[at].label * spec.panels
+        title, target = subjects[at].label * spec.panels, subjects[at].model.design.target_name
+        effect_name, slack = f"change in {target}", 0.06 * np.ptp(ends[target]) or 1.0
+        limits = spec.range or (min(ends[target]) - slack, max(ends[target]) + slack)
         if is_series:
             first, every_nth = every[names[0]].term, -(-len(names) // 16)
             label_axes(axes, first.categories[0], effect_name, title or first.name)

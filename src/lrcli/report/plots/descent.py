@@ -70,7 +70,9 @@ def _runs(subjects: Sequence[Subject], spec: PlotSpec) -> list[_Run]:
         assert landscape is not None
         start = starting_point(spec.init or "zeros", len(model.working), landscape)
         start = descent.start if descent and spec.init is None else start
-        steps = spec.steps or max(descent.iterations if descent else _DEFAULT_STEPS, 1)
+        taken = descent.iterations if descent else _DEFAULT_STEPS
+        # Other rates need more steps than a lucky one did.
+        steps = spec.steps or (_DEFAULT_STEPS if spec.alpha and taken < 10 else max(taken, 1))
         is_recorded = descent and descent.history_path is not None and not (spec.alpha or spec.init)
         for alpha in spec.alpha or [descent.alpha if descent else landscape.surface.best_alpha]:
             label = f"{subject.label}, " * (len(subjects) > 1) + f"α = {alpha:.4g}"

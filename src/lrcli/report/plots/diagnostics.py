@@ -5,6 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from lrcli.core.influence import FULL_LEVERAGE
 from lrcli.report.document import number
 from lrcli.report.plots.canvas import (
     COLOURS,
@@ -15,9 +16,9 @@ from lrcli.report.plots.canvas import (
     label_axes,
     line_style,
 )
-from lrcli.results.model import Model
 from lrcli.results.points import Points
 from lrcli.spec.commands import PlotSpec
+from lrcli.text import listed
 from lrcli.workflows.plot_data import Subject
 
 _COOKS_DISTANCES = {0.5: ":", 1.0: "-."}
@@ -80,7 +81,7 @@ def draw_residuals(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
         if alone:
             _draw_trend(canvas, against_fitted, points.predicted, residuals)
             _draw_trend(canvas, spread, points.predicted, np.sqrt(np.abs(standardised)))
-            _draw_cooks_distance(canvas, leverage, subject.model, points)
+            _draw_cooks_distance(canvas, leverage, subject, points)
         against_fitted.axhline(0, **TRUTH)
         normal.axline((0, 0), slope=1, **TRUTH)
         prefix = f"{subject.label}: " * spec.panels
@@ -109,7 +110,8 @@ def _draw_trend(canvas: Canvas, axes: Axes, x: np.ndarray, y: np.ndarray) -> Non
         canvas.line(axes, *means.T, label="local mean", color=COLOURS[1], zorder=6)  # type: ignore[misc]
 
 
-def _draw_cooks_distance(canvas: Canvas, axes: Axes, model: Model, points: Points) -> None:
+def _draw_cooks_distance(canvas: Canvas, axes: Axes, subject: Subject, points: Points) -> None:
+    model, is_group = subject.model, subject.group is not None
     leverages, standardised, _, distances = points.influence
     distances, rank = (
         np.nan_to_num(distances),
@@ -123,6 +125,14 @@ def _draw_cooks_distance(canvas: Canvas, axes: Axes, model: Model, points: Point
         )
         ring = {"s": 110, "facecolors": "none", "edgecolors": COLOURS[1], "zorder": 6}
         axes.scatter(leverages[worst], standardised[worst], **ring)
+    if len(lone := np.flatnonzero(leverages >= FULL_LEVERAGE)):
+        axes.scatter(leverages[lone], np.zeros(len(lone)), marker="x", color=COLOURS[1], zorder=6)
+        places = listed(map(points.frame.short_place, lone.tolist()), 3)
+        canvas.footnote(f"A cross has leverage 1, and alone sets a coefficient: {places}.")
+    rows = model.rows
+    is_sampled, count = bool(points.sampled_from), points.sampled_from or len(distances)
+    if not rows.used <= count <= rows.used + is_sampled * rows.dropped and not is_group:
+        canvas.footnote(f"Leverages hold only for the {rows.used:,} fitted rows, and these differ.")
     axes.margins(0.08)
     (bottom, top), right = axes.get_ylim(), min(axes.get_xlim()[1], 1.03)
     grid = np.linspace(0, min(right, 1), 200)[1:]

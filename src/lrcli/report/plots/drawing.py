@@ -17,7 +17,7 @@ def plot_image(spec: PlotSpec, path: str, progress: Progress) -> tuple[bytes, No
     kind = check_kind(spec, subjects)
     with styled():
         if subjects:
-            canvas = kind.draw(subjects, spec)
+            canvas = kind.figure(subjects, spec)
         elif spec.kind == "basis":
             canvas = draw_formula(spec)
         else:

@@ -30,6 +30,7 @@ from lrcli.report.plots.sweep import Sweep, holds_others, note_held
 from lrcli.results.model import Model
 from lrcli.results.points import Points
 from lrcli.spec.commands import PlotSpec
+from lrcli.text import listed
 from lrcli.workflows.plot_data import (
     Subject,
     drawable,
@@ -106,6 +107,9 @@ class _Panel:
             unknown = [
                 v for v in design.variables_of(design.weights) if v.name not in frame.positions
             ]
+            if unknown:
+                held = listed(f"{v.name} = {v.mean:.3g}" for v in unknown)
+                self.canvas.footnote(f"Weights vary; the band is for a row with {held}, the mean.")
             frame = frame.with_numbers({v.name: np.full(len(frame), v.mean) for v in unknown})
             variances += (model.fit.residual_sd or 0.0) ** 2 / evaluate(
                 design.weights or "1", frame
@@ -141,10 +145,8 @@ def draw_fit(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
             [s.label if spec.panels else equation(s.model, 4, 60) or "" for s in subjects],
             spec,
         )
-    if len({(_along(s.model.design, spec).name, s.model.design.target) for s in subjects}) > 1:
-        raise UsageError(
-            "These models differ in their target or x axis. Give --panels, or --along."
-        )
+    if len({_along(s.model.design, spec).name for s in subjects}) > 1:
+        raise UsageError("These models differ in their x axis. Give --panels, or --along.")
     together = [
         _Layer(
             s.model.design,
@@ -206,9 +208,13 @@ def _draw(by_panel: Sequence[Sequence[_Layer]], titles: Sequence[str], spec: Plo
                 _draw_curves(panel, layer, Sweep(layer.design, spec, layer.points, is_log), split)
             else:
                 _draw_levels(panel, layer, own, split, layers)
+            shown = [own, *filter(None, [split])]
             if layer.model:
-                note_held(
-                    canvas, layer.design, [own, *filter(None, [split])], bool(layers[0].points)
+                moves = bool(layers[0].points) and holds_others(design, shown)
+                note_held(canvas, layer.design, shown, moves)
+            elif holds_others(design, shown):
+                canvas.footnote(
+                    "Other features are not shown; --along and --lines pick among them."
                 )
         x = np.sort(np.concatenate(panel.xs))
         if is_log:
@@ -220,9 +226,8 @@ def _draw(by_panel: Sequence[Sequence[_Layer]], titles: Sequence[str], spec: Plo
         if not along.is_numeric:
             names = [literal(level, 18) for level in levels_of(along)[:_MOST_LEVELS]]
             is_crowded = max(map(len, names)) * len(names) > 9 * canvas.width / len(panels[:3])
-            panel.axes.set_xticks(
-                range(len(names)), names, **({"rotation": 45, "ha": "right"} if is_crowded else {})
-            )
+            slant = {"rotation": 45, "ha": "right"} if len(names) < 20 else {"rotation": 90}
+            panel.axes.set_xticks(range(len(names)), names, **(slant if is_crowded else {}))
     is_one_scale = len({panel.target for panel in panels}) == 1 and not by_panel[0][0].is_group
     for panel in panels:
         panel.set_limits(

@@ -48,6 +48,11 @@ class Kind:
     requires_data: bool = False
     is_routine: Callable[[Model], object] = lambda model: True  # whether fit --plots draws it
 
+    def figure(self, subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
+        """Different targets cannot share an axis."""
+        differ = len({subject.model.design.target for subject in subjects}) > 1
+        return self.draw(subjects, spec.replaced(panels=True) if differ else spec)
+
     def lacks(self, model: Model) -> str | None:
         return next((need.description for need in self.needs if not need.is_met(model)), None)
 

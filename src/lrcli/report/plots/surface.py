@@ -55,9 +55,9 @@ def draw_surface(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
                 across,
                 deep,
                 z,
-                s=18 if is_few else 5,
+                s=18 if is_few else 9,
                 color=POINTS,
-                alpha=0.9 if is_few else 0.35,
+                alpha=0.9 if is_few else 0.7 if len(z) < 1500 else 0.35,
                 linewidths=0,
                 zorder=5,
             )

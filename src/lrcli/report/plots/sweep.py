@@ -15,6 +15,7 @@ from lrcli.formula.tree import spelled
 from lrcli.report.plots.canvas import Axes, Canvas, frame_x, label_axes
 from lrcli.results.points import Points
 from lrcli.spec.commands import PlotSpec
+from lrcli.text import listed
 from lrcli.workflows.plot_data import CURVE_POINTS, axis_variable, drawable, typical_rows
 
 
@@ -63,4 +64,7 @@ def note_held(
 ) -> None:
     if holds_others(design, shown):
         moved = ", and the points are moved to match (partial residuals)" * moves_points
-        canvas.footnote(f"The other features are held at their mean or commonest level{moved}.")
+        held = [v for v in drawable(design) if v not in shown]
+        levels = [f"{v.name}={v.commonest}" for v in held if not v.is_numeric]
+        places = ["their means"] * (len(levels) < len(held)) + [listed(levels, 4)] * bool(levels)
+        canvas.footnote(f"The other features are held at {' and '.join(places)}{moved}.")

@@ -19,7 +19,7 @@ from lrcli.inference.ruling_rows import ruling_rows
 from lrcli.inference.statistics import coefficient_table, fit_statistics
 from lrcli.inference.validation import cross_validated
 from lrcli.notes import Notes
-from lrcli.results.checks import Checks
+from lrcli.results.checks import Checks, Failure
 from lrcli.results.fits import FittedModel, LeftOut
 from lrcli.results.model import Method, Model, RowCounts
 from lrcli.results.points import points_of, sample_rows
@@ -86,8 +86,11 @@ def _checked(
     is_wanted = spec.checks or is_routine(problem.rows, problem.size)
     if is_wanted and (found := run_checks(moments, sample, spec.errors, dataset)):
         checks, suspects = found
-    if suspects and (warning := ruling_rows(moments, suspects, fit.is_least_squares)):
-        notes.warn(warning)
+    if suspects and (ruling := ruling_rows(moments, suspects, fit.is_least_squares)):
+        notes.warn(ruling.warning)
+        if checks and checks.failed:
+            first = Failure("rows", ruling.finding, "Settle that first; it may cause what follows.")
+            checks = replace(checks, failed=[first, *checks.failed])
     if spec.checks and not (checks and fit.is_least_squares):
         notes.warn("No checks: they need a least-squares fit that leaves some residuals.")
     return checks if fit.is_least_squares else None
