@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lrcli.core.arrays import Floats, Ints
+from lrcli.core.arrays import Floats, Ints, Mask
 from lrcli.core.extended import Extended
 from lrcli.core.matrix import Key, Matrix, positions_of
 
@@ -87,6 +87,11 @@ class CrossProducts:
     def by_fold(self) -> Floats:
         """Of the dense columns, (folds, q, q)."""
         return self.panels[_DENSE, _DENSE].values.high
+
+    def clear(self, unwanted: Mask) -> None:
+        """Make these of the dense columns zero."""
+        values = self.panels[_DENSE, _DENSE].values
+        values[:, unwanted] = values[:, :, unwanted] = Extended(np.zeros(1))
 
     def is_below(self, bound: float) -> bool:
         """False if any sum of squares is NaN, or reaches the bound."""

@@ -149,6 +149,11 @@ class LeastSquares:
         return not self._gram.precise and (has_weak or self._is_delicate(PLAIN_INFLATION))
 
     @property
+    def is_delicate(self) -> bool:
+        """Whether plain cross-products lose digits of the kept columns' fit."""
+        return self._is_delicate(PLAIN_INFLATION)
+
+    @property
     def is_worth_precision(self) -> bool:
         """Whether further work should be precise too: where that is cheap, or needed.
 

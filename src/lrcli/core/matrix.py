@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -24,6 +25,16 @@ class Indicators:
     keys: Sequence[Key]
     codes: Ints  # (n,) which column each row fills
     values: Extended  # (n,) with what
+
+
+@dataclass(frozen=True)
+class Factor:
+    root: Floats  # L
+
+    @cached_property
+    def square(self) -> Floats:
+        """LLᵀ, with a last row and column of zeros for keys that count for nothing."""
+        return np.pad(self.root @ self.root.T, (0, 1))
 
 
 @dataclass(frozen=True)
@@ -54,6 +65,35 @@ class Matrix:
         for group in self.indicators:
             result += rows_for(group.keys)[..., group.codes] * group.values.high
         return result
+
+    def squared_norms(self, positions: Mapping[Key, int], factor: Factor) -> Floats:
+        """‖Lᵀφ‖² of each row. With wide categories it costs their number, and not their levels."""
+        if not self.indicators:
+            spread = self.combined(positions, factor.root)
+            return np.einsum("ij,ij->j", spread, spread)
+        square, dense, at = factor.square, self.dense.high, positions_of(self.keys, positions)
+        total = np.einsum("ij,ij->j", square[np.ix_(at, at)] @ dense, dense)
+        groups = [
+            (positions_of(g.keys, positions)[g.codes], g.values.high) for g in self.indicators
+        ]
+        for rows, values in groups:
+            total += 2 * values * np.einsum("ij,ij->j", square[at].take(rows, axis=1), dense)
+            total += values * sum(square[rows, others] * more for others, more in groups)
+        return np.maximum(total, 0)
+
+    def sums_by(self, positions: Mapping[Key, int], values: Floats, groups: Ints) -> Floats:
+        """(groups, p): the sum of each column times the values."""
+        count, size = int(groups.max()) + 1, len(positions) + 1  # other keys land in the last
+        sums = np.zeros((count, size))
+        for at, column in zip(positions_of(self.keys, positions), self.dense.high):
+            sums[:, at] = np.bincount(groups, column * values, count)
+        for own in self.indicators:
+            np.add.at(
+                sums.reshape(-1),
+                groups * size + positions_of(own.keys, positions)[own.codes] % size,
+                own.values.high * values,
+            )
+        return sums[:, :-1]
 
     def arranged(self, positions: Mapping[Key, int]) -> Floats:
         """The dense (p, n) array of just these columns, in this order."""

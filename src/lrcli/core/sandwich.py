@@ -85,16 +85,11 @@ class ClusterMeat:
         self.sums[slots] = self.sums.take(slots, axis=0) + other.sums.take(other.slots, axis=0)
         return self
 
-    @property
-    def meat(self) -> Floats:
-        sums = self.sums[: len(self.clusters)]
-        return sums.T @ sums
-
 
 def square_root(meat: Floats) -> Floats:
     """L with LLᵀ = meat, which may be singular."""
     values, vectors = np.linalg.eigh(meat)
-    return vectors * np.sqrt(np.where(values > 1e-15 * values[-1], values, 0))
+    return vectors * np.sqrt(np.where(values > 1e-15 * abs(values[-1]), values, 0))
 
 
 def usual_lags(rows: int) -> int:

@@ -32,12 +32,18 @@ class FitStatistics:
     log_likelihood: float | None
     aic: float | None
     bic: float | None
+    within_r_squared: float | None = None
 
     @staticmethod
     def of(
-        sizes: Sizes, size: float, rss: float, r_squared: float | None, f: float | None, f_df: float
+        sizes: Sizes,
+        size: float,
+        rss: float,
+        r_squared: float | None,
+        f: float | None,
+        f_dfs: tuple[float, float],
     ) -> "FitStatistics":
-        """`size` is the degrees of freedom that the fit spends, and `f_df` those of F's divisor."""
+        """`size` is the degrees of freedom that the fit spends, and `f_dfs` those of F."""
         rows, weight, log_weights, intercept = sizes
         df, f = rows - size, finite(f)
         has_df = df > 1e-6
@@ -54,7 +60,7 @@ class FitStatistics:
             cost=rss / weight / 2,
             df_residual=df,
             f=f,
-            f_p_value=None if f is None else f_tail(f, size - intercept, f_df),
+            f_p_value=None if f is None else f_tail(f, *f_dfs),
             log_likelihood=likelihood,
             aic=finite(deviance + 2 * (size + 1)),
             bic=finite(deviance + math.log(rows) * (size + 1)),

@@ -180,7 +180,7 @@ class Dataset:
         reading.take_census(self.columns.open)
         while True:
             request = replace(
-                reading.request(variables, self.rule.by_columns), every_record=True, **passing
+                reading.request(variables, self.rule.labelled), every_record=True, **passing
             )
             delimiter = self.table.first.delimiter if self.columns.by_file is None else None
             finish = partial(_finish_records, function, reading.has_sought_totals, delimiter)
@@ -202,7 +202,7 @@ class Dataset:
             except LrcliError as error:
                 files_begun = range((done >> LINE_BITS) + 1)
                 if not reading.reconsider(error) or not reading.request(
-                    variables, self.rule.by_columns
+                    variables, self.rule.labelled
                 ).agrees_with(request, files_begun):
                     raise
         if findings:
@@ -214,10 +214,10 @@ class Dataset:
     def _scan(self, step: str, finish: "_Finish | None") -> Scan:
         reading, rule = self._reading, self._shared_rule or self.rule
         watched = self.columns.open if finish and not reading.is_confirmed else None
-        identified = list(dict.fromkeys([*filter(None, [rule.cluster]), *rule.by_columns]))
+        identified = list(dict.fromkeys([*rule.clusters, *rule.labelled]))
         request = replace(
             reading.request(rule.variables, identified, watched or ()),
-            labelled=rule.by_columns,
+            labelled=rule.labelled,
             lenient=self.names.distinct * self.tolerates_faults,
         )
         return reading.scan(step, request, partial(parsed, watched), finish)

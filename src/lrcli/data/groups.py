@@ -1,13 +1,13 @@
 """Sums for each group of rows, which merge however the groups fall into blocks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 
 from lrcli import limits
-from lrcli.core.arrays import Floats, Ints, mixed
+from lrcli.core.arrays import Floats, Ints, Mask, mixed
 from lrcli.core.id_index import IdIndex
 from lrcli.design.arithmetic import evaluate
 from lrcli.design.frame import Frame, Identities
@@ -26,10 +26,10 @@ def combined_ids(columns: Sequence[Ints]) -> Ints:
 
 
 def group_ids(frame: Frame, by: Sequence[str]) -> Ints:
-    return combined_ids([_identities(frame, name).numbers for name in by])
+    return combined_ids([identities_of(frame, name).numbers for name in by])
 
 
-def _identities(frame: Frame, name: str) -> Identities:
+def identities_of(frame: Frame, name: str) -> Identities:
     """Of a column, or of an expression such as year(day)."""
     if name in frame.identities:
         return frame.identities[name]
@@ -45,11 +45,13 @@ def factorised(ids: Ints) -> tuple[Ints, Ints]:
 
 
 def labels_at(frame: Frame, name: str, rows: Ints) -> Array:
-    """Numbers or text. The frame must be as it was read."""
-    numbers, _, cells = _identities(frame, name)
-    if cells is None:
-        return arrow.from_numpy(identities.as_numbers(numbers[rows]))
-    return cells.take(arrow.from_numpy(rows))
+    """Numbers or text."""
+    own = identities_of(frame, name)
+    return (
+        arrow.from_numpy(identities.as_numbers(own.numbers[rows]))
+        if own.are_numbers
+        else own.texts(rows)
+    )
 
 
 @dataclass
@@ -63,6 +65,11 @@ class ByGroup:
     _index: IdIndex | None = None
 
     def merge(self, later: "ByGroup") -> "ByGroup":
+        self.take_in(later)
+        return self
+
+    def take_in(self, later: "ByGroup") -> Ints:
+        """Merge, and return where each of its ids now stands."""
         index = self._index = self._index or IdIndex(self.ids)
         codes, count, size = index.codes(later.ids), len(self.ids), len(later.ids)
         if len(new := np.flatnonzero(codes < 0)):
@@ -78,11 +85,10 @@ class ByGroup:
         ):
             for totals, values in zip(own, more):
                 merging.at(totals, codes, values[:size])
-        return self
+        return codes
 
     def _grow(self, held: int) -> None:
-        check_group_count(len(self.ids) - 1)  # rows with no group have an id too
-        if len(self.ids) > len(self.sums[0]):
+        if len(self.ids) > len([*self.sums, *self.lows, self.ids][0]):
             spare = (0, len(self.ids) * 3 // 2 - held)
             self.sums = [np.pad(own[:held], spare) for own in self.sums]
             self.lows = [np.pad(own[:held], spare, constant_values=np.inf) for own in self.lows]
@@ -97,3 +103,16 @@ def lowest_by(values: Floats, codes: Ints, count: int) -> Floats:
     lows = np.full(count, np.inf)
     np.minimum.at(lows, codes, values)
     return lows
+
+
+def with_level_codes(
+    frame: Frame, effects: Sequence[Sequence[str]], levels: Sequence[IdIndex]
+) -> tuple[Frame, Mask]:
+    """With each effect's codes for `level_codes` to find; and which rows have all of theirs."""
+    codes = [index.codes(group_ids(frame, effect)) for effect, index in zip(effects, levels)]
+    own = {f"|{at}": Identities(each, frozenset(), True) for at, each in enumerate(codes)}
+    return replace(frame, identities={**frame.identities, **own}), np.min(codes, axis=0) >= 0
+
+
+def level_codes(frame: Frame, effect: int) -> Ints:
+    return frame.identities[f"|{effect}"].numbers

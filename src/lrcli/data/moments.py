@@ -1,7 +1,7 @@
 """Moments: what stands in for a design's training rows, fold by fold."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,11 +12,15 @@ from lrcli.core.cross_products import CrossProducts
 from lrcli.core.matrix import Key
 from lrcli.core.problem import GramProblem, Problem
 from lrcli.core.row_problem import RowProblem
+from lrcli.data.effects import EffectLevels, Sets
 from lrcli.data.rows import Rows
+from lrcli.data.smoother import Smoother
 from lrcli.design.aliasing import column_order, column_rounding
 from lrcli.design.arithmetic import LARGEST, evaluate
 from lrcli.design.design import Design
 from lrcli.errors import DataError
+
+_ABSORBING_ERROR = 1e-8
 
 Extremes = dict[Key, tuple[float, float]]
 
@@ -30,12 +34,35 @@ def widest(first: Extremes, second: Extremes) -> Extremes:
 
 
 @dataclass(frozen=True)
+class Absorbed:
+    """The effects that were taken out of the columns."""
+
+    levels: Sequence[EffectLevels]
+    fitted: Sequence[Floats]  # for each, (columns and then the target, levels)
+    weights: Sequence[Floats]  # of each level
+    sets: Sequence[Sets]
+    total_squares: float  # of the target about its mean, before
+
+    def size(self, nested: Collection[int] = ()) -> int:
+        """The degrees of freedom that they spend, as fixest counts them."""
+        return 1 + sum(len(own.ids) - 1 for at, own in enumerate(self.levels) if at not in nested)
+
+    def in_residuals(self, working: Floats) -> list[Floats]:
+        """Each level's effect, for a fit with these coefficients of the first columns."""
+        return [own[-1] - working @ own[: len(working)] for own in self.fitted]
+
+
+@dataclass(frozen=True)
 class Moments(ABC):
     design: Design
     sizes: Ints  # of the folds
     log_weights: float  # their sum, for the likelihood
     first_rows: Rows  # a few, to show predictions of
     first_folds: Ints
+
+    @property
+    def effects(self) -> Absorbed | None:
+        return None
 
     @property
     def folds(self) -> list[int]:
@@ -63,6 +90,22 @@ class SummedMoments(Moments):
     extremes: Sequence[Extremes]  # of the raw columns; empty unless min-max scaling needs them
     rounding: Mapping[str, float]  # of the inputs
     suspects: Rows | None  # those that may rule the fit
+    absorbed: Absorbed | None = None
+
+    @property
+    def effects(self) -> Absorbed | None:
+        return self.absorbed
+
+    def smoother(self, working: Floats, factor: Floats, of_target: bool = True) -> Smoother:
+        """`working` and `factor` have a row for each column, and perhaps for each instrument."""
+        design = self.design.wider if len(working) > len(self.design.columns) else self.design
+        offsets = [
+            np.vstack(
+                [factor.T @ own[: len(factor)], of_target * own[-1] - working @ own[: len(working)]]
+            )
+            for own in (self.absorbed.fitted if self.absorbed else ())
+        ]
+        return Smoother(design, working, factor, of_target, offsets)
 
     def problem_of(self, folds: Sequence[int]) -> GramProblem:
         design, is_whole = self.design, list(folds) == self.folds
@@ -94,7 +137,15 @@ class SummedMoments(Moments):
 
     @cached_property
     def _rounding(self) -> Floats:
-        return column_rounding(self.design, self.rounding)
+        if not self.absorbed:
+            return column_rounding(self.design, self.rounding)
+        # A share of what is left of each column, whatever centre was taken from it.
+        squares = self.cross_products.squares(self.design.gram_keys[:-1])[0]
+        norms, offsets = (
+            np.sqrt(squares[1:]),
+            np.abs(self.design.centring.input_offsets) * np.sqrt(squares[0]),
+        )
+        return _ABSORBING_ERROR * norms / np.where(norms > 0, norms + offsets, 1)
 
 
 @dataclass(frozen=True)

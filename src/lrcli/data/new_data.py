@@ -20,7 +20,7 @@ def read_as_saved(
     rule = joint_rule([RowRule(variables, by=by)])
     wanted = [
         *(variable.name for variable in variables if not variable.is_derived),
-        *rule.by_columns,
+        *rule.labelled,
     ]
     names = dict.fromkeys(name for name in wanted if name not in constants)
     if absent := [name for name in names if name not in dataset.names]:
@@ -29,6 +29,6 @@ def read_as_saved(
     for variable in variables:
         if not (variable.has_levels or variable.is_derived):
             dataset.columns.profile(variable.name)
-    for name in rule.by_columns:
+    for name in rule.labelled:
         dataset.columns.consult_for_identities(name)
     dataset.rule = rule

@@ -8,6 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from lrcli.core.arrays import Floats, Ints, Mask
+from lrcli.core.id_index import IdIndex
+from lrcli.data.groups import with_level_codes
 from lrcli.data.splits import Folds, Holdout
 from lrcli.design.arithmetic import LARGEST, cell_values, evaluate_defined
 from lrcli.design.derived import with_derived
@@ -70,17 +72,27 @@ def every_row(rows: Rows) -> Rows:
 class RowRule:
     variables: tuple[Variable, ...] = ()
     weights: str | None = None
-    cluster: str | None = None
+    clusters: tuple[str, ...] = ()
     essential: frozenset[str] = frozenset()  # columns whose gaps nothing can fill
     refuses_gaps: bool = False
     holdout: Holdout | None = None
     folds: Folds = field(default_factory=Folds)
     by: tuple[str, ...] = ()  # the columns whose levels make groups; or derived variables
 
+    effects: tuple[tuple[str, ...], ...] = ()
+    live_levels: tuple[IdIndex, ...] = ()  # of each effect, once singletons are known
+
     @property
-    def by_columns(self) -> list[str]:
+    def cluster(self) -> str | None:
+        """That which folds and hold-outs keep whole."""
+        return self.clusters[0] if self.clusters else None
+
+    @property
+    def labelled(self) -> list[str]:
+        """The columns of groups and effects."""
         derived = {variable.name for variable in self.variables if variable.is_derived}
-        return [name for name in self.by if name not in derived]
+        names = dict.fromkeys([*self.by, *(name for effect in self.effects for name in effect)])
+        return [name for name in names if name not in derived]
 
     def held_out(self, rows: Rows) -> Rows:
         """The test rows, as they were read."""
@@ -97,7 +109,7 @@ class RowRule:
             trains = self.holdout.ranks(frame, numbers) >= self.holdout.size
             frame, numbers = frame.where(trains), numbers[trains]
             fates["held out"] = len(trains) - len(frame)
-        frame = self._with_derived(frame.only(self._names))
+        frame = self._with_derived(frame.only({variable.name for variable in self.variables}))
         gaps = self._gaps(frame)
         if gaps and self.refuses_gaps:
             name = min(gaps, key=lambda name: gaps[name].argmax())
@@ -123,6 +135,10 @@ class RowRule:
             counts = weights > 0
             fates["weightless"] = len(frame) - int(counts.sum())
             frame, numbers, weights = frame.where(counts), numbers[counts], weights[counts]
+        if self.live_levels:
+            frame, is_live = with_level_codes(frame, self.effects, self.live_levels)
+            frame, numbers = frame.where(is_live), numbers[is_live]
+            weights = None if weights is None else weights[is_live]
         fates["used"] = len(frame)
         dropped_for, imputed_in = (
             Counter({name: np.count_nonzero(mask) for name, mask in masks.items()})
@@ -132,11 +148,11 @@ class RowRule:
 
     @cached_property
     def _names(self) -> set[str]:
-        return {variable.name for variable in self.variables}
+        return {*(variable.name for variable in self.variables), *self.clusters, *self.labelled}
 
     def _gaps(self, frame: Frame) -> dict[str, Mask]:
         """Those that matter. A derived variable's are its column's, and are counted there."""
-        gaps = frame.gaps()
+        gaps = {name: mask for name, mask in frame.gaps().items() if name in self._names}
         for variable in self.variables if gaps else ():
             sources = columns_in(variable.name) if variable.is_derived else []
             is_explained = not variable.imputed and np.array_equal(
@@ -185,4 +201,8 @@ def joint_rule(rules: Sequence[RowRule]) -> RowRule:
         if variable.kind == "text":
             levels = held.levels + variable.levels if held.levels and variable.levels else ()
             variables[variable.name, "text"] = replace(held, levels=tuple(dict.fromkeys(levels)))
-    return replace(rules[0], variables=tuple(variables.values()))
+    return replace(
+        rules[0],
+        variables=tuple(variables.values()),
+        effects=tuple(dict.fromkeys(e for rule in rules for e in rule.effects)),
+    )

@@ -10,7 +10,8 @@ from lrcli.data.rows import Rows
 from lrcli.design.frame import Ranges, Variable
 from lrcli.design.levels import sorted_levels, spellings_by_level
 from lrcli.errors import DataError
-from lrcli.text import flag_value, quoted
+from lrcli.formula.names import backticked
+from lrcli.text import flag_value, quoted, visible
 
 
 @dataclass
@@ -78,5 +79,6 @@ class Tally:
             if len(counts) > limits.LEVELS:
                 raise DataError(
                     f"Column {quoted(name)} has more levels than the limit of {limits.LEVELS:,}. "
-                    f"Leave it out with --exclude {flag_value(name)}."
+                    f"Absorb it, as in -f 'y ~ x | {visible(backticked(name))}', or leave it out "
+                    f"with --exclude {flag_value(name)}."
                 )

@@ -33,7 +33,9 @@ def column_order(design: Design, gram: Floats) -> Ints | None:
         for column in columns
     ]
     owners = np.array([terms[column.term.key] for column in columns])
-    order = np.lexsort((np.array(reference_counts), owners, _made_up(design, gram, owners)))
+    # Sums by level say nothing once effects are taken out of the columns.
+    is_made_up = np.zeros(len(owners), bool) if design.effects else _made_up(design, gram, owners)
+    order = np.lexsort((np.array(reference_counts), owners, is_made_up))
     return None if (np.diff(order) > 0).all() else order
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from lrcli.design.arithmetic import evaluate
 from lrcli.design.frame import Frame, Variable
 from lrcli.design.levels import Levels
+from lrcli.formula.expression import columns_in
 from lrcli.formula.terms import Category
 from lrcli.formula.tree import CALENDAR
 from lrcli.text import plain_number
@@ -19,7 +20,14 @@ def with_derived(frame: Frame, variables: Iterable[Variable]) -> Frame:
     for variable in (v for v in variables if v.kind == "ordinal" and v.name in frame.categories):
         positions = frame.categories[variable.name].positions_in(variable.levels)
         codes[variable.name] = np.where(positions < 0, np.nan, positions)
-    frame, derived = frame.with_numbers(codes), [v for v in variables if v.is_derived]
+    frame, derived = (
+        frame.with_numbers(codes),
+        [
+            v
+            for v in variables
+            if v.is_derived and set(columns_in(v.name)) <= {*frame.positions, *frame.categories}
+        ],
+    )
     frame = frame.with_numbers({v.name: evaluate(v.name, frame) for v in derived if v.is_numeric})
     levels = {v.name: _levels(v.name, frame) for v in derived if not v.is_numeric}
     return replace(frame, categories={**frame.categories, **levels}) if levels else frame

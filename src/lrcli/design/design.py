@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -23,10 +23,12 @@ from lrcli.design.frame import Frame, Variable
 from lrcli.design.levels import level_key
 from lrcli.errors import DataError
 from lrcli.formula.expression import column_of, columns_in
+from lrcli.formula.names import backticked
 from lrcli.formula.terms import (
     Basis,
     Category,
     Factor,
+    Power,
     Product,
     categories_in,
     category_columns,
@@ -56,6 +58,10 @@ class Design:
     terms: tuple[Term, ...]
     variables: tuple[Variable, ...]
     centres: dict[str, float]  # taken from each expression before it is multiplied
+    # Absorbed, in place of the intercept. Each is columns, or derived variables, that are crossed.
+    effects: tuple[tuple[str, ...], ...] = ()
+    instrumented: int = 0  # how many of the last terms
+    instruments: tuple[Term, ...] = ()
 
     @staticmethod
     def learn(
@@ -66,6 +72,7 @@ class Design:
         variables: Sequence[Variable] = (),
         weights: str | None = None,
         known: Mapping[str, float] = {},
+        effects: tuple[tuple[str, ...], ...] = (),
     ) -> "Design":
         """Place the bases and centre the inputs, from a sample of the training rows.
 
@@ -84,7 +91,9 @@ class Design:
         centres = {
             t: known[t] if t in known else _round_centre(evaluate(t, sample)) for t in expressions
         }
-        design = Design(target, weights, intercept, terms, tuple(variables), centres)
+        design = Design(
+            target, weights, intercept and not effects, terms, tuple(variables), centres, effects
+        )
         design.size_on(sample)
         return design
 
@@ -94,8 +103,40 @@ class Design:
 
     @cached_property
     def formula(self) -> str:
-        terms = ([] if self.intercept else ["0"]) + [str(term) for term in self.terms]
-        return f"{self.target} ~ {' + '.join(terms) or '1'}"
+        def added(terms: Iterable[object]) -> str:
+            return " + ".join(map(str, terms))
+
+        own = len(self.terms) - self.instrumented
+        parts = [added([*["0"] * (not (self.intercept or self.effects)), *self.terms[:own]]) or "1"]
+        parts += [added(self.effect_names)] * bool(self.effects)
+        parts += [f"{added(self.terms[own:])} ~ {added(self.instruments)}"] * bool(self.instruments)
+        return f"{self.target} ~ {' | '.join(parts)}"
+
+    @property
+    def effect_names(self) -> list[str]:
+        derived = {variable.name for variable in self.variables if variable.is_derived}
+        spelt = {
+            n: str(Power(n, 1)) if n in derived else backticked(n) for n in self.effect_columns
+        }
+        return [":".join(spelt[name] for name in effect) for effect in self.effects]
+
+    @property
+    def effect_columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for effect in self.effects for name in effect))
+
+    def with_instruments(self, instrumented: int, instruments: int) -> "Design":
+        """Its last terms become instruments, of those just before them."""
+        if not instruments:
+            return self
+        terms, own = self.terms[:-instruments], self.terms[-instruments:]
+        return replace(self, terms=terms, instrumented=instrumented, instruments=own)
+
+    @cached_property
+    def wider(self) -> "Design":
+        """With any instruments as its last terms."""
+        if not self.instruments:
+            return self
+        return replace(self, terms=self.terms + self.instruments, instrumented=0, instruments=())
 
     @cached_property
     def features(self) -> list[Variable]:
@@ -125,6 +166,10 @@ class Design:
             name: next((v for v in levels if level_key(v) == chosen.get(name)), "".join(levels[:1]))
             for name, levels in self.levels.items()
         }
+
+    def is_reference(self, column: Column) -> bool:
+        references = (level_key(self.references[name]) for name in column.term.categories)
+        return any(reference == level for reference, level in zip(references, column.levels))
 
     def moved(self, centres: dict[str, float], variables: tuple[Variable, ...]) -> "Design":
         """With other centres and ranges, and so the same columns."""
@@ -196,7 +241,7 @@ class Design:
             raise DataError(
                 f"The model has {sum(sizes.values()):,} terms, past the limit of {limits.TERMS:,}; "
                 f"{visible(str(largest))[:60]} makes {sizes[largest]:,}. Leave some out with "
-                "--exclude."
+                "--exclude, or absorb a category, as in -f 'y ~ x | firm'."
             )
         return sizes
 
@@ -231,6 +276,8 @@ class Design:
         terms = {frozenset(term.factors): term for term in (INTERCEPT, *self.terms)}
         for at, column in enumerate(self.columns):
             for lower, losses in lowered(column.term.factors, column.term.centred):
+                if self.effects and not lower:  # they absorb the constant
+                    continue
                 key = column_key(terms[lower], column.levels, column.parts)
                 shares = (math.comb(p.power, k) * (-centres[p.expression]) ** k for p, k in losses)
                 yield self.positions[key], at, math.prod(shares)

@@ -181,7 +181,7 @@ def _cells(term: Term, frame: Frame, parts: int) -> tuple[Ints, list[tuple[str, 
     if count > 2 * limits.TERMS:  # the exact limit applies once references are dropped
         raise DataError(
             f"{visible(str(term))} makes {count:,} terms, past the limit of {limits.TERMS:,}. "
-            "Leave it out, or merge levels."
+            "Leave it out, merge levels, or absorb it, as in -f 'y ~ x | firm'."
         )
     codes = columns[0][0]
     for more_codes, keys in columns[1:]:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from lrcli.core.arrays import Floats, Ints, Mask
 from lrcli.design.levels import Levels
@@ -69,7 +70,29 @@ class Identities(NamedTuple):
 
     numbers: Ints  # 0 where missing
     spellings: frozenset[str]  # those that may be one level with another
-    cells: Any = None  # where levels must be named: the text of the block's rows, as it was read
+    are_numbers: bool = False  # and not hashes of text
+    # Where levels must be named: the text that was read, and these rows' places in it.
+    cells: Any = None
+    rows: Ints | None = None
+
+    def take(self, rows: Ints | slice) -> "Identities":
+        own = None if self.rows is None else self.rows[rows]
+        return self._replace(numbers=self.numbers[rows], rows=own)
+
+    @staticmethod
+    def joined(parts: Sequence["Identities"]) -> "Identities":
+        numbers, first = np.concatenate([part.numbers for part in parts]), parts[0]
+        if first.cells is None:
+            return Identities(numbers, frozenset(), first.are_numbers)
+        cells = pa.concat_arrays([part.texts(slice(None)) for part in parts])
+        return Identities(numbers, frozenset(), False, cells, np.arange(len(numbers)))
+
+    def texts(self, rows: Ints | slice) -> Any:
+        assert self.rows is not None
+        places = np.ascontiguousarray(self.rows[rows], np.int64)
+        return self.cells.take(
+            pa.Array.from_buffers(pa.int64(), len(places), [None, pa.py_buffer(places)])
+        )
 
 
 def line_of(places: Any) -> Any:
@@ -122,9 +145,7 @@ class Frame:
             else self.values.take(rows, axis=1, mode="clip")
         )
         categories = {n: Levels(c.codes[rows], c.spellings) for n, c in self.categories.items()}
-        identities = {
-            n: Identities(each.numbers[rows], each.spellings) for n, each in self.identities.items()
-        }
+        identities = {name: each.take(rows) for name, each in self.identities.items()}
         return Frame(
             self.positions, values, categories, self.places[rows], self.origins, identities
         )
@@ -187,10 +208,7 @@ def joined(frames: Sequence[Frame]) -> Frame:
     values = np.hstack([frame.values for frame in frames])
     places = np.concatenate([frame.places for frame in frames])
     identities = {
-        name: Identities(
-            np.concatenate([frame.identities[name].numbers for frame in frames]), frozenset()
-        )
-        for name in frames[0].identities
+        n: Identities.joined([f.identities[n] for f in frames]) for n in frames[0].identities
     }
     return Frame(frames[0].positions, values, categories, places, frames[0].origins, identities)
 

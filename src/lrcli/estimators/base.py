@@ -10,15 +10,23 @@ import numpy as np
 
 from lrcli.core.arrays import Floats
 from lrcli.core.penalties import Penalty
-from lrcli.core.problem import Estimate, Problem
+from lrcli.core.problem import Estimate, GramProblem, Problem
 from lrcli.core.row_problem import Stack
 from lrcli.core.scaling import ScaleRule
 from lrcli.data.dataset import Dataset
 from lrcli.data.moments import Moments
 from lrcli.errors import DataError
 from lrcli.notes import Notes
-from lrcli.results.model import CandidateRow, Descent
+from lrcli.results.model import CandidateRow, Descent, Uncertainty
 from lrcli.text import counted
+
+
+@dataclass(frozen=True)
+class Covariance:
+    uncertainty: Uncertainty
+    std_errors: Floats
+    f: float | None
+    description: str
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,19 @@ class Fit:
     descent: Descent | None = None
     trials: Sequence[CandidateRow] = ()  # what the estimator itself chose among
     notes: Notes = field(default_factory=Notes)
+    stages: "Stages | None" = None
+
+
+@dataclass(frozen=True)
+class Stages:
+    """Of a fit with instruments. Factors have a row for each column and each instrument."""
+
+    projected: GramProblem  # of the columns' fits from the instruments
+    factor: Floats  # which gives those fits, whitened
+    instruments: Floats  # which gives the exogenous columns and the instruments, whitened
+    first_effects: Floats  # (instruments' rank, p): of each column on those
+    excluded: int  # the rank that the instruments add
+    misfit: float  # the squares of the residuals' fit from the instruments
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,8 @@ class Exact(Estimator):
         problem = moments.problem
         rank, estimate = problem.least_squares.rank, self.estimate(problem)
         if not rank:
-            raise DataError("Every term is zero in every row, so there is nothing to fit.")
+            cause = "absorbed by the effects" if moments.effects else "zero in every row"
+            raise DataError(f"Every term is {cause}, so there is nothing to fit.")
         why_no_errors = (
             f"The {problem.size} terms span {rank} dimensions. These are the smallest coefficients "
             "that fit best, and have no standard errors."

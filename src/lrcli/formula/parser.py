@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from lrcli import limits
 from lrcli.errors import UsageError
@@ -27,7 +28,7 @@ from lrcli.formula.terms import (
     power_of,
 )
 from lrcli.formula.tokens import Token, Tokens
-from lrcli.formula.tree import CALENDAR, COMPARISONS, Operation, Text, spelled
+from lrcli.formula.tree import CALENDAR, COMPARISONS, Expression, Operation, Text, spelled, uses
 from lrcli.text import listed, quoted, suggestion
 
 
@@ -48,19 +49,75 @@ def parse_target(formula: str, columns: ColumnNames | None) -> str:
     return spelled(parse_expression(formula[: tokens.peek(-1).start].strip(), columns))
 
 
-def parse_terms(formula: str, vocabulary: Vocabulary) -> tuple[list[Product], bool]:
-    """The terms on a formula's right side, and whether it has an intercept."""
+class RightSide(NamedTuple):
+    """`terms | effects | instrumented ~ instruments`."""
+
+    terms: list[Product]
+    intercept: bool
+    effects: list[tuple[Expression, ...]]  # each a column or an expression, or a crossing of them
+    instrumented: list[Product]
+    instruments: list[Product]
+
+
+def parse_right_side(formula: str, vocabulary: Vocabulary) -> RightSide:
     tokens = Tokens(formula)
     if not _skip_target(tokens):
         tokens.index = 0
-    parser = _TermParser(tokens, vocabulary)
-    products = parser.sum()
+    parser, effects = _TermParser(tokens, vocabulary), list[tuple[Expression, ...]]()
+    instrumented, instruments, terms = list[Product](), list[Product](), parser.sum()
+    if tokens.peek().text == "|" and not _has_instruments_next(tokens):
+        tokens.take()
+        effects = _effects(tokens, vocabulary)
+    if tokens.accept("|"):
+        instrumented = _TermParser(tokens, vocabulary).sum()
+        tokens.expect("~")
+        instruments = _TermParser(tokens, vocabulary).sum()
+        if not (instrumented and instruments):
+            raise tokens.error("Write instruments as in 'y ~ x | price ~ tax'.", tokens.peek(-1))
     if tokens.peek().text == "/":
         raise tokens.error("Put arithmetic inside I(...), as in I(a/b).", tokens.peek())
     if tokens.peek().text in (*COMPARISONS, "in", "and", "or", "&"):
         raise tokens.error("Put a comparison inside I(...), as in I(age > 40).", tokens.peek())
     tokens.expect("")
-    return products, parser.intercept
+    return RightSide(terms, parser.intercept, effects, instrumented, instruments)
+
+
+def parse_terms(formula: str, vocabulary: Vocabulary) -> tuple[list[Product], bool]:
+    """The terms on a formula's right side, and whether it has an intercept."""
+    right = parse_right_side(formula, vocabulary)
+    if right.effects or right.instruments:
+        raise UsageError("Effects and instruments, after |, go only in a --formula of fit.")
+    return right.terms, right.intercept
+
+
+def _has_instruments_next(tokens: Tokens) -> bool:
+    ahead, depth = 1, 0
+    while (text := tokens.peek(ahead).text) not in ("", "~") and (depth or text != "|"):
+        ahead, depth = ahead + 1, depth + (text == "(") - (text == ")")
+    return text == "~"
+
+
+def _effects(tokens: Tokens, vocabulary: Vocabulary) -> list[tuple[Expression, ...]]:
+    if tokens.accept("0"):
+        return []
+    effects, parts = dict[frozenset[Expression], tuple[Expression, ...]](), list[Expression]()
+    while True:
+        token = tokens.peek()
+        if token.text == "C" and tokens.peek(1).text == "(":
+            tokens.take()
+        parts.append(part := ExpressionParser(tokens, vocabulary.columns).atom())
+        if not any(uses(part)):
+            raise tokens.error("An effect is a column, as in 'y ~ x | firm + year:region'.", token)
+        if tokens.peek().text in ("*", "["):
+            message = (
+                "Cross effects with a:b. For a slope at each level, write x:C(a) before the |."
+            )
+            raise tokens.error(message, tokens.peek())
+        if not tokens.accept(":", "^"):
+            effects.setdefault(frozenset(parts), tuple(dict.fromkeys(parts)))
+            if not tokens.accept("+"):
+                return list(effects.values())
+            parts = []
 
 
 def _skip_target(tokens: Tokens) -> bool:
@@ -81,7 +138,7 @@ class _TermParser:
         held: dict[frozenset[object], Product] = {}
         sign = tokens.accept("+", "-") or "+"
         while sign:
-            if tokens.peek().text in ("0", "1") and tokens.peek(1).text in ("+", "-", ")", ""):
+            if tokens.peek().text in ("0", "1") and tokens.peek(1).text in ("+", "-", ")", "|", ""):
                 self.intercept = (tokens.take().text == "1") == (sign == "+")
             else:
                 for product in self._crossing():

@@ -19,12 +19,12 @@ from lrcli.core.statistics import finite
 from lrcli.data.dataset import Dataset
 from lrcli.data.moments import Moments
 from lrcli.data.rows import Rows
+from lrcli.data.smoother import Smoother
 from lrcli.design.design import Design
 from lrcli.design.frame import Frame, line_of
 from lrcli.formula.expression import column_of
 from lrcli.formula.terms import Power
 from lrcli.inference.residual_sums import ResidualPass, ResidualSums, setting_ids
-from lrcli.inference.smoother import Smoother
 from lrcli.results.checks import Check, Checks, Failure, InfluentialRow
 from lrcli.text import visible
 

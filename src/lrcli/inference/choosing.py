@@ -7,6 +7,7 @@ from lrcli.data.dataset import Dataset
 from lrcli.data.moments import Moments
 from lrcli.errors import DataError
 from lrcli.estimators.base import Estimator, too_few_rows
+from lrcli.estimators.instruments import TwoStage
 from lrcli.estimators.registry import estimators_for
 from lrcli.inference.validation import Score, cross_validate, why_no_folds
 from lrcli.notes import Notes
@@ -31,6 +32,8 @@ def choose(
     """
     trials = [(moments, estimators_for(spec, moments.problem)) for moments in designs.values()]
     first, (estimator, *_) = trials[0]
+    if first.design.instruments:
+        return Candidate("", first, TwoStage(estimator.scale)), []
     if not spec.chooses_model:
         return Candidate("", first, estimator), []
     labels = designs if spec.degree or spec.centers else [""]

@@ -118,6 +118,8 @@ def _tested_on_file(
     model: Model, rivals: Rivals, path: str, spec: FitSpec, runner: Runner, notes: Notes
 ) -> _Tested | None:
     design = model.design
+    derived = [v.name for v in design.variables if v.is_derived and v.name in design.effect_columns]
+    variables = design.features + design.variables_of(design.target, design.weights, *derived)
     with closing(Dataset([path], spec, runner, design.variables)) as dataset:
         for variable in design.variables_of(design.target):
             if variable.name not in dataset.names:
@@ -126,7 +128,7 @@ def _tested_on_file(
                     "its rows, save the model with -o model.json in place of --test, and "
                     f"run: lrcli predict model.json {shlex.quote(path)}"
                 )
-        read_as_saved(dataset, design.variables)
+        read_as_saved(dataset, variables, by=design.effect_columns)
         found = dataset.settled(partial(_tested, model, rivals, dataset))
     notes.extend(dataset.notes, f"In {dataset.name}: ")
     return found
@@ -157,7 +159,7 @@ def tested_on_held_out(
     if lost := found.offered - found.errors.rows:
         notes.warn(f"Left {counted(lost, 'test row')} out of the test figures: {reasons}.")
     frame = found.first.frame
-    predicted = model.design.working_rows(frame) @ model.working
+    predicted = predict_frame(model, frame, (), with_variances=False).predictions
     method = (
         f"{spec.split} {100 * spec.test_size:.4g}% held out{', by cluster' * bool(spec.cluster)}"
         if spec.test_size

@@ -10,11 +10,11 @@ from lrcli.core.influence import Influence
 from lrcli.data.groups import ByGroup, factorised
 from lrcli.data.rows import Rows
 from lrcli.data.runner import merged
+from lrcli.data.smoother import Smoother
 from lrcli.data.suspects import Suspects
 from lrcli.design.arithmetic import evaluate
 from lrcli.design.design import Design
 from lrcli.design.frame import Frame
-from lrcli.inference.smoother import Smoother
 
 _MOST_SETTINGS = 200_000  # distinct inputs, past which their repeats are not counted
 

@@ -11,11 +11,11 @@ from lrcli.core.arrays import Floats
 from lrcli.core.distributions import t_tails
 from lrcli.core.influence import FULL_LEVERAGE, Influence
 from lrcli.core.statistics import row_norms
-from lrcli.data.moments import Moments
+from lrcli.data.groups import level_codes
+from lrcli.data.moments import Moments, SummedMoments
 from lrcli.data.reading_log import Places
 from lrcli.data.rows import Rows
 from lrcli.design.frame import line_of
-from lrcli.inference.smoother import Smoother
 from lrcli.text import visible
 
 _MOST_ROWS = 25
@@ -70,15 +70,21 @@ class _Without:
         )
 
 
-def ruling_rows(moments: Moments, suspects: Rows, is_exact_fit: bool) -> Ruling | None:
+def ruling_rows(moments: SummedMoments, suspects: Rows, is_exact_fit: bool) -> Ruling | None:
     """A row rules if chance cannot explain it, and it moves the estimates or their errors."""
     problem = moments.problem.summed
     solution = problem.least_squares
-    if not solution.rss or problem.rows - solution.rank < 2:
+    df = problem.rows - solution.rank - (moments.effects.size() if moments.effects else 0)
+    if not solution.rss or df < 2:
         return None
-    smoother = Smoother(moments.design, problem.exact.working, solution.whitener)
-    columns, residuals = smoother.whitened(suspects)
-    df = problem.rows - solution.rank
+    columns, residuals = moments.smoother(problem.exact.working, solution.whitener).whitened(
+        suspects
+    )
+    if effects := moments.effects:  # the largest, whose levels shift most without a row
+        at = max(range(len(effects.weights)), key=lambda at: len(effects.weights[at]))
+        codes = level_codes(suspects.frame, at)
+        shares = np.sqrt(suspects.weights_or_ones / effects.weights[at][codes])
+        columns = np.vstack([columns, (np.unique(codes)[:, None] == codes) * shares])
     whole = _Without((), columns, columns, residuals, np.zeros(len(columns)), solution.rss, df)
     found = [fit for by in ("studentized", "cooks_d") for fit in _peeled(whole, by, problem.rows)]
     if found:
@@ -116,7 +122,7 @@ def _lone_extremes(moments: Moments, suspects: Rows, whole: _Without) -> list[in
     """Rows of leverage 1 in a plain column of numbers. With an indicator, that is intended."""
     design, gram = moments.design, moments.problem.summed.gram.high
     rows = np.flatnonzero(whole.influence.leverages >= FULL_LEVERAGE)
-    if not len(rows) or moments.problem.rows < 5 * len(whole.shift):
+    if not len(rows) or design.effects or moments.problem.rows < 5 * len(whole.shift):
         return []
     columns = design.working_rows(suspects.frame)
     shares = (
@@ -131,7 +137,10 @@ def _lone_extremes(moments: Moments, suspects: Rows, whole: _Without) -> list[in
 
 def _change(moments: Moments, whole: _Without, without: _Without, is_exact_fit: bool) -> str:
     problem, design = moments.problem.summed, moments.design
-    shifts, errors = problem.raw_whitener @ without.shift, row_norms(problem.raw_whitener)
+    shifts, errors = (
+        problem.raw_whitener @ without.shift[: problem.least_squares.rank],
+        row_norms(problem.raw_whitener),
+    )
     moves = np.abs(shifts) / np.where(errors > 0, errors, np.inf)
     at = int(moves[design.intercept :].argmax()) + design.intercept if len(moves) > 1 else 0
     name, estimate = visible(design.columns[at].name), problem.exact.raw[at]
@@ -140,7 +149,8 @@ def _change(moments: Moments, whole: _Without, without: _Without, is_exact_fit: 
     return (
         f"without {'it' if len(without.gone) == 1 else 'them'}, "
         + ("" if is_exact_fit else "in plain least squares, ")
-        + f"{name} would be {estimate + shifts[at]:.{digits}g} and not {estimate:.{digits}g}, and "
+        + f"{name} would be {'about ' * (len(design.effects) > 1)}"
+        f"{estimate + shifts[at]:.{digits}g} and not {estimate:.{digits}g}, and "
         f"the residual sd {f'{spread:.3g}' if spread > 1e-6 * was else 'next to nothing'} and not "
         f"{was:.3g}"
     )

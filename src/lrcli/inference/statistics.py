@@ -11,8 +11,7 @@ from lrcli.core.distributions import t_quantile, t_tails
 from lrcli.core.problem import GramProblem, Problem
 from lrcli.core.statistics import FitStatistics, finite
 from lrcli.data.moments import Moments
-from lrcli.estimators.base import Fit
-from lrcli.inference.covariances import Covariance
+from lrcli.estimators.base import Covariance, Fit
 from lrcli.results.model import Coefficient
 
 
@@ -29,6 +28,7 @@ def coefficient_table(
         margins = errors * t_quantile(level, df)
     has_inflation = (
         isinstance(problem, GramProblem)
+        and not fit.stages
         and (fit.estimate.active == problem.least_squares.kept).all()
     )
     inflation = _inflation(problem.summed) if has_inflation else blank
@@ -58,12 +58,23 @@ def _rss_and_r_squared(fit: Fit, problem: Problem) -> tuple[float, float | None]
 
 
 def fit_statistics(fit: Fit, moments: Moments, covariance: Covariance | None) -> FitStatistics:
-    problem = moments.problem
+    problem, effects = moments.problem, moments.effects
+    (rss, r_squared), within = _rss_and_r_squared(fit, problem), None
+    if effects:
+        r_squared, within = statistics.r_squared(rss, effects.total_squares), r_squared
     figures = FitStatistics.of(
-        statistics.Sizes(problem.rows, problem.weight, moments.log_weights, problem.intercept),
-        fit.size,
-        *_rss_and_r_squared(fit, problem),
+        statistics.Sizes(
+            problem.rows, problem.weight, moments.log_weights, problem.intercept or bool(effects)
+        ),
+        fit.size + (effects.size() if effects else 0),
+        rss,
+        r_squared,
         covariance.f if covariance else None,
-        covariance.uncertainty.df if covariance else 0,
+        (fit.size - problem.intercept, covariance.uncertainty.df if covariance else 0),
+    )
+    figures = replace(
+        figures,
+        within_r_squared=within,
+        log_likelihood=None if fit.stages else figures.log_likelihood,
     )
     return figures if fit.is_least_squares else replace(figures, aic=None, bic=None)

@@ -13,10 +13,10 @@ from lrcli.data.dataset import Dataset
 from lrcli.data.moments import Moments
 from lrcli.data.rows import Rows
 from lrcli.data.runner import Sums, merged, ordered_map
+from lrcli.data.smoother import Smoother
 from lrcli.design.arithmetic import evaluate
 from lrcli.estimators.base import Estimator, Fit, paths
 from lrcli.inference.held_out import listed_predictions, unseen_levels
-from lrcli.inference.smoother import Smoother
 from lrcli.notes import Notes
 from lrcli.results.fits import TestResult
 from lrcli.results.model import TestFigures

@@ -266,7 +266,12 @@ class Reader:
         column, variable = self._column(cells, name), Variable(name, "number")
         if not self._are_numbers(name):
             found = identities.of_text(text := arrow.as_text(column), self._gaps(name))
-            return found._replace(cells=text) if name in self.request.labelled else found
+            is_labelled = name in self.request.labelled
+            return (
+                found._replace(cells=text, rows=np.arange(len(text), dtype=np.int32))
+                if is_labelled
+                else found
+            )
         values = self._converted(variable, column)
         if (is_bad := np.abs(values) >= LONGEST_EXACT).any():
             raise self.fault(variable, piece, cells.places[is_bad.argmax()])

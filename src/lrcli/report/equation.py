@@ -7,7 +7,7 @@ from lrcli.text import visible
 
 def equation(model: Model, digits: int = 5, width: int = 72) -> str | None:
     design, parts = model.design, []
-    if any(term.bases for term in design.terms):
+    if design.effects or design.instruments or any(term.bases for term in design.terms):
         return None
     for column, row in zip(design.columns, model.coefficients):
         if row.estimate:

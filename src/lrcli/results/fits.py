@@ -35,6 +35,7 @@ class LeftOut:
     terms: list[str] = field(default_factory=list)
     # Those whose estimates depend on which terms were dropped.
     affected_terms: list[str] = field(default_factory=list)
+    singletons: int = 0  # among the dropped rows
 
 
 @dataclass(frozen=True)

@@ -1,23 +1,17 @@
 """A model for each group of a table: what `--by` makes, and how a row finds its own."""
 
-import math
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
 
 from lrcli.core.arrays import Ints
-from lrcli.core.id_index import IdIndex
-from lrcli.data.columns import Columns
-from lrcli.data.groups import combined_ids, group_ids
 from lrcli.design.design import Design
-from lrcli.design.frame import Frame
 from lrcli.design.levels import level_key
 from lrcli.formula.terms import Category
 from lrcli.io import arrow
-from lrcli.io.cells import identities
+from lrcli.results.level_index import LevelIndex
 from lrcli.results.model import Coefficient, Model, RowCounts
 from lrcli.results.stack import StackedFits
 from lrcli.text import visible
@@ -36,7 +30,6 @@ class GroupedModel:
     own: Mapping[int, Model]
     stack: StackedFits | None  # in the order of its groups
     reasons: Mapping[int, str]  # why a group has no fit
-    _indexes: dict[tuple[bool, ...], IdIndex] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return len(self.read)
@@ -80,29 +73,9 @@ class GroupedModel:
             for c in shared.columns
         ]
 
-    def groups_of(self, frame: Frame, columns: Columns) -> Ints:
-        """Each row's group, or -1. The levels are spelt as `columns` reads the new table's."""
-        are_numbers = tuple(
-            name not in frame.identities or columns.peek(name).has_numeric_identities
-            for name in self.levels
-        )
-        if are_numbers not in self._indexes:
-            ids = combined_ids(list(map(_ids, self.levels.values(), are_numbers)))
-            # A level that no number spells matches no row, and gets an id that none has.
-            self._indexes[are_numbers] = IdIndex(np.where(ids == 0, -1 - np.arange(len(ids)), ids))
-        return self._indexes[are_numbers].codes(group_ids(frame, list(self.levels)))
-
-
-def _ids(levels: Sequence[str], are_numbers: bool) -> Ints:
-    if not are_numbers:
-        return identities.of_text(arrow.from_strings(levels), ()).numbers
-    return identities.of_numbers(np.array(list(map(_number, levels)))).numbers
-
-
-def _number(level: str) -> float:
-    with suppress(ValueError):
-        return float(level)
-    return math.nan
+    @cached_property
+    def index(self) -> LevelIndex:
+        return LevelIndex({name: arrow.from_strings(own) for name, own in self.levels.items()})
 
 
 def _measured_otherwise(own: Design, shared: Design) -> set[frozenset[object]]:

@@ -11,7 +11,7 @@ from lrcli.results.predicting import Predictions
 
 def leverage_factor(model: Model) -> Floats | None:
     """B, with leverage w‖Bᵀφ‖². None if the model cannot tell any row's influence."""
-    if not model.fit.residual_sd:
+    if not model.fit.residual_sd or model.effects or model.design.instruments:
         return None
     if model.method.errors == "classical" and model.uncertainty:
         return model.uncertainty.factor / model.fit.residual_sd

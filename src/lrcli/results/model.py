@@ -6,8 +6,11 @@ from typing import Literal
 
 from lrcli.core.arrays import Floats
 from lrcli.core.descent import Surface
+from lrcli.core.matrix import Factor
 from lrcli.core.statistics import FitStatistics
 from lrcli.design.design import Design
+from lrcli.design.frame import Frame
+from lrcli.results.effects import Effects
 
 
 @dataclass(frozen=True)
@@ -88,9 +91,26 @@ class PenaltyPath:
 
 
 @dataclass(frozen=True)
+class FirstStage:
+    term: str
+    f: float | None
+
+
+@dataclass(frozen=True)
+class Sargan:
+    statistic: float
+    df: int
+    p_value: float
+
+
+@dataclass(frozen=True)
 class Uncertainty:
     factor: Floats  # L, where LLᵀ is the covariance of the working coefficients
     df: float  # of the t distribution
+
+    @cached_property
+    def spread(self) -> Factor:
+        return Factor(self.factor)
 
 
 @dataclass(frozen=True)
@@ -128,3 +148,12 @@ class Model:
     test: TestFigures | None = None
     candidates: tuple[CandidateRow, ...] = ()
     path: PenaltyPath | None = None
+    effects: Effects | None = None
+    first_stage: tuple[FirstStage, ...] = ()
+    sargan: Sargan | None = None
+
+    def typical(self, frame: Frame) -> Floats:
+        """The fit of rows that have no levels of the effects: at their average."""
+        return self.design.working_rows(frame) @ self.working + (
+            self.effects.mean if self.effects else 0
+        )

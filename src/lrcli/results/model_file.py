@@ -21,6 +21,7 @@ from lrcli.results.migrations import FORMAT_VERSION, migrated
 from lrcli.results.model import Model
 from lrcli.results.schema import SavedFit, SavedGroups, opened, opened_groups, saved, saved_groups
 
+_LONG_LIST = 100  # of text, which is then digested in one step to the same result
 _LABELS = ("format_version", "lrcli_version", "checksum")
 
 
@@ -115,7 +116,15 @@ def _checksum(content: Any) -> str:
     def add(value: Any) -> None:
         if isinstance(value, dict):
             value = [[key, value[key]] for key in sorted(value)]
-        if isinstance(value, list | tuple) and not {*map(type, value)} <= {int, float}:
+        if (
+            isinstance(value, list | tuple)
+            and len(value) > _LONG_LIST
+            and {*map(type, value)} == {str}
+        ):
+            digest.update(
+                b"[" + "".join(map(json.encoder.encode_basestring_ascii, value)).encode() + b"]"
+            )
+        elif isinstance(value, list | tuple) and not {*map(type, value)} <= {int, float}:
             digest.update(b"[")
             for item in value:
                 add(item)

@@ -50,19 +50,37 @@ def predict_frame(
     predictions = np.empty(len(frame))
     variances = np.empty(len(frame)) if with_variances else None
     breaks = np.zeros(len(frame), bool)
-    width = (
-        design.encoder.width(frame) + len(model.dependencies) + len(model.working) * with_variances
-    )
+    width = design.encoder.width(frame) * (1 + with_variances) + len(model.dependencies)
     for part in frame.slices(width):
         matrix = design.encoder.encode(frame.take(part))
         predictions[part] = matrix.combined(design.positions, model.working)
         if variances is not None and model.uncertainty:
-            spread = matrix.combined(design.positions, model.uncertainty.factor)
-            variances[part] = np.einsum("ij,ij->j", spread, spread)
+            variances[part] = matrix.squared_norms(design.positions, model.uncertainty.spread)
         if len(model.dependencies):
             checks = matrix.combined(design.positions, model.dependencies.T)
             breaks[part] = np.abs(checks).max(axis=0) > 1
+    if model.effects:
+        remarks += _with_effects(model, frame, predictions)
     return judged(Predictions(frame, predictions, variances, remarks), breaks)
+
+
+def _with_effects(model: Model, frame: Frame, predictions: Floats) -> list[Remark]:
+    assert model.effects is not None
+    effects, names, remarks = model.effects, model.design.effect_names, list[Remark]()
+    codes = [index.codes(frame) for index in effects.levels]
+    for name, own, values in zip(names, codes, effects.values):
+        predictions += values[own]
+        remarks += remarks_on(
+            "unseen levels", own < 0, f"unseen or missing level of {visible(name)}", True
+        )
+    for sets in effects.sets:
+        a, b = sets.effects
+        is_apart = (
+            (sets.first[codes[a]] != sets.second[codes[b]]) & (codes[a] >= 0) & (codes[b] >= 0)
+        )
+        message = f"the data never connect this {visible(names[a])} with this {visible(names[b])}"
+        remarks += remarks_on("unconnected levels", is_apart, message, True)
+    return remarks
 
 
 def judged(predicted: Predictions, breaks: Mask) -> Predictions:

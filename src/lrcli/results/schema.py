@@ -10,12 +10,16 @@ import numpy as np
 from msgspec import Struct, structs
 
 from lrcli.core.statistics import FitStatistics
+from lrcli.data.effects import Sets
 from lrcli.design.coding import Term
 from lrcli.design.design import Design
 from lrcli.design.frame import Variable
 from lrcli.formula.terms import Basis, Category, Factor, Power
+from lrcli.io import arrow
 from lrcli.results import model as own
+from lrcli.results.effects import Effects
 from lrcli.results.groups import GroupedModel
+from lrcli.results.level_index import LevelIndex
 from lrcli.results.stack import StackedFits
 
 Vector = list[float]
@@ -61,13 +65,16 @@ class _Variable(Struct, omit_defaults=True):
     is_optional: bool = False
 
 
-class _Design(Struct):
+class _Design(Struct, omit_defaults=True):
     target: str
     weights: str | None
     intercept: bool
     terms: list[_Term]
     variables: list[_Variable]
     centres: dict[str, float]
+    effects: tuple[tuple[str, ...], ...] = ()
+    instrumented: int = 0
+    instruments: tuple[_Term, ...] = ()
 
 
 class _Rows(Struct, omit_defaults=True):
@@ -99,7 +106,7 @@ class _Coefficient(Struct):
     vif: Figure
 
 
-class _Statistics(Struct):
+class _Statistics(Struct, omit_defaults=True):
     r_squared: Figure
     adj_r_squared: Figure
     residual_sd: Figure
@@ -111,6 +118,7 @@ class _Statistics(Struct):
     log_likelihood: Figure
     aic: Figure
     bic: Figure
+    within_r_squared: Figure = None
 
 
 class _Descent(Struct, omit_defaults=True):
@@ -166,6 +174,30 @@ class _Path(Struct):
     estimates: list[Vector]
 
 
+class _Sets(Struct):
+    effects: tuple[int, int]
+    first: list[int]
+    second: list[int]
+
+
+class _Effects(Struct):
+    levels: list[list[list[str]]]  # by effect, column and level
+    values: list[Vector]
+    sets: list[_Sets]
+    mean: float
+
+
+class _FirstStage(Struct):
+    term: str
+    f: Figure
+
+
+class _Sargan(Struct):
+    statistic: float
+    df: int
+    p_value: float
+
+
 class SavedFit(Struct):
     label: str
     target: str
@@ -176,7 +208,7 @@ class SavedFit(Struct):
     fit: _Statistics
     descent: _Descent | None
     design: _Design
-    effects: None  # the place for absorbed effects, which no fit has yet
+    effects: _Effects | None
     working: Vector
     deviations: Vector
     dependencies: list[Vector]
@@ -186,6 +218,8 @@ class SavedFit(Struct):
     test: _Test | None = None
     candidates: tuple[_Candidate, ...] = ()
     path: _Path | None = None
+    first_stage: tuple[_FirstStage, ...] = ()
+    sargan: _Sargan | None = None
 
 
 class _Stack(Struct):
@@ -243,10 +277,38 @@ def _from(kind: type[Own], source: Struct, **given: Any) -> Own:
 
 def _saved_design(design: Design) -> _Design:
     terms = [
-        _to(_Term, t, factors=[_to(_FACTORS[type(f)], f) for f in t.factors]) for t in design.terms
+        _to(_Term, t, factors=[_to(_FACTORS[type(f)], f) for f in t.factors])
+        for t in design.wider.terms
     ]
     variables = [_to(_Variable, variable) for variable in design.variables]
-    return _to(_Design, design, terms=terms, variables=variables)
+    return _to(
+        _Design,
+        design,
+        terms=terms[: len(design.terms)],
+        instruments=tuple(terms[len(design.terms) :]),
+        variables=variables,
+    )
+
+
+def _saved_effects(effects: Effects) -> _Effects:
+    levels = [
+        [
+            arrow.call("utf8_trim_whitespace", arrow.as_text(own)).to_pylist()
+            for own in index.labels.values()
+        ]
+        for index in effects.levels
+    ]
+    values = [own.tolist() for own in effects.values]
+    return _Effects(levels, values, [_to(_Sets, sets) for sets in effects.sets], effects.mean)
+
+
+def _opened_effects(effects: _Effects, columns: tuple[tuple[str, ...], ...]) -> Effects:
+    levels = [
+        LevelIndex(dict(zip(names, map(arrow.from_strings, own), strict=True)))
+        for names, own in zip(columns, effects.levels, strict=True)
+    ]
+    sets = [_from(Sets, own) for own in effects.sets]
+    return Effects(levels, list(map(np.array, effects.values)), sets, effects.mean)
 
 
 def saved(model: own.Model) -> SavedFit:
@@ -265,7 +327,9 @@ def saved(model: own.Model) -> SavedFit:
         candidates=tuple(_to(_Candidate, row) for row in model.candidates),
         path=model.path and _to(_Path, model.path),
         test=model.test and _to(_Test, model.test),
-        effects=None,
+        effects=model.effects and _saved_effects(model.effects),
+        first_stage=tuple(_to(_FirstStage, row) for row in model.first_stage),
+        sargan=model.sargan and _to(_Sargan, model.sargan),
         uncertainty=model.uncertainty and _to(_Uncertainty, model.uncertainty),
         landscape=model.landscape and _to(_Landscape, model.landscape),
     )
@@ -275,10 +339,16 @@ def _opened_design(design: _Design) -> Design:
     factors = {kind: factor for factor, kind in _FACTORS.items()}
     terms = [
         _from(Term, t, factors=tuple(_from(factors[type(f)], f) for f in t.factors))
-        for t in design.terms
+        for t in (*design.terms, *design.instruments)
     ]
     variables = tuple(_from(Variable, variable) for variable in design.variables)
-    return _from(Design, design, terms=tuple(terms), variables=variables)
+    return _from(
+        Design,
+        design,
+        terms=tuple(terms[: len(design.terms)]),
+        instruments=tuple(terms[len(design.terms) :]),
+        variables=variables,
+    )
 
 
 def opened(fit: SavedFit) -> own.Model:
@@ -292,6 +362,9 @@ def opened(fit: SavedFit) -> own.Model:
         design=_opened_design(fit.design),
         candidates=tuple(_from(own.CandidateRow, row) for row in fit.candidates),
         path=_from(own.PenaltyPath, fit.path) if fit.path else None,
+        effects=_opened_effects(fit.effects, fit.design.effects) if fit.effects else None,
+        first_stage=tuple(_from(own.FirstStage, row) for row in fit.first_stage),
+        sargan=_from(own.Sargan, fit.sargan) if fit.sargan else None,
         test=_from(own.TestFigures, fit.test) if fit.test else None,
         working=np.array(fit.working),
         deviations=np.array(fit.deviations),

@@ -142,7 +142,9 @@ class StackedFits:
             coefficients=tuple(
                 Coefficient(c.name, *map(finite, row)) for c, row in zip(design.columns, figures)
             ),
-            fit=FitStatistics.of(sizes, rows.used - df, rss, finite(self.r_squared[at]), f, df),
+            fit=FitStatistics.of(
+                sizes, rows.used - df, rss, finite(self.r_squared[at]), f, (len(effects), df)
+            ),
             descent=None,
             design=design.moved(centres, tuple(self._own(v, at) for v in design.variables)),
             working=self.working[:, at],

@@ -71,7 +71,9 @@ class FitSpec(Testing, Seeded, Modelling):
     se: Literal["classical", "hc0", "hc1", "hc3", "cluster", "hac"] | None = flag(
         None, "Inference", "NAME", "classical, hc0, hc1, hc3, cluster or hac. Default: classical."
     )
-    cluster: str | None = flag(None, "Inference", "COL", "Column of clusters. Implies cluster.")
+    cluster: v.Names = flag(
+        (), "Inference", "A[,B]", "Clusters, one-way or two-way. Implies cluster.", lists=True
+    )
     lags: v.Lags | None = flag(None, "Inference", "N", "Lags. Implies hac. Default: from the rows.")
     level: v.Share = flag(0.95, "Inference", "P", "Confidence level.")
 
@@ -129,6 +131,27 @@ class FitSpec(Testing, Seeded, Modelling):
     def chooses_rate(self) -> bool:
         return self.alpha != "auto" and len(self.alpha) > 1
 
+    def check_structure(self, has_effects: bool, has_instruments: bool) -> None:
+        """Refuse what does not go with the later parts of a formula."""
+        what = "Instruments" if has_instruments else "Absorbed effects"
+        faults = {
+            "cross-validation, since each fold would need a fit of its own; --test-size tests it": (
+                (self.given("cv") and self.cv) or self.chooses_model
+            ),
+            "--se hc3, which needs leverages; --se hc1 or --cluster do not": self.se == "hc3",
+            "--checks, which need leverages": self.checks,
+            "gradient descent": self.descends,
+            "--min-norm": self.min_norm,
+            "--scale minmax": self.scale == "minmax",
+            "a penalty": has_instruments and self.penalised,
+            "--basis or --degree; write the terms in the formula": has_instruments
+            and self.basis_kind,
+            "--no-intercept, as they take its place": has_effects and self.no_intercept,
+        }
+        for fault, applies in faults.items():
+            if applies and (has_effects or has_instruments):
+                raise UsageError(f"{what} do not go with {fault}.")
+
     def check(self) -> None:
         super().check()
         format_for(self.output or "-", None, ("json",))
@@ -137,6 +160,7 @@ class FitSpec(Testing, Seeded, Modelling):
             raise UsageError("Name the file of --report .html, .md or .tex.")
         lasso = self.lasso != (0.0,)
         faults = {
+            "--cluster takes one column, or two.": len(set(self.cluster)) > 2,
             "The checks are of least squares. Leave out --checks, or the penalty.": (
                 self.checks and self.is_always_penalised
             ),

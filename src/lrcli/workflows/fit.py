@@ -44,14 +44,19 @@ def _fit(spec: FitSpec, dataset: Dataset) -> FitResult:
     tasks = []
     for label, own in spec.each_model().items():
         drafter = Drafter(own, dataset, Notes(), label)
-        tasks.append(Task(own, drafter.draft(spec.weights, spec.cluster, spec.by), drafter.notes))
+        blueprint = drafter.draft(spec.weights, spec.cluster, spec.by)
+        own.check_structure(bool(blueprint.rule.effects), bool(blueprint.instruments))
+        tasks.append(
+            Task(own.replaced(cv=0) if blueprint.is_structural else own, blueprint, drafter.notes)
+        )
+    dataset.read_for([task.blueprint.rule for task in tasks])
     if len(tasks) > 1:
-        dataset.read_for([task.blueprint.rule for task in tasks])
         _note_crossed_targets(tasks)
     has_passes = spec.cv == "loo" or spec.batch_size or spec.draws or (spec.by and len(tasks) > 1)
     is_checked = spec.checks or is_routine(
         dataset.estimated_rows or math.inf, len(tasks[0].blueprint.products)
     )
+    has_passes = has_passes or any(task.blueprint.rule.effects for task in tasks)
     if spec.errors != "classical" or has_passes or is_checked:
         dataset.expect_more_passes()
     fits = _fit_groups(tasks, dataset) if spec.by else _fit_together(tasks, dataset)

@@ -116,6 +116,7 @@ def _with_rows(
                 f"The models read {quoted(variable.name)} in different units. Plot them apart."
             )
     by = dict.fromkeys(n for m in models if isinstance(m, GroupedModel) for n in m.levels)
+    by |= dict.fromkeys(name for model in models for name in model.design.effect_columns)
     runner = Runner(spec.threads, progress)
     with (
         np.errstate(all="ignore"),
@@ -145,7 +146,7 @@ def _with_points(models: Sequence[Saved], dataset: Dataset, seed: int) -> list[S
                 Subject(saved.label, saved, points_of(saved, sample, total, dataset.name))
             )
             continue
-        groups = saved.groups_of(sample, dataset.columns)
+        groups = saved.index.codes(sample)
         for subject in _subjects(saved, np.unique(groups[groups >= 0]).tolist()):
             with suppress(NoRows):
                 points = points_of(

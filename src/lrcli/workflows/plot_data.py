@@ -109,7 +109,7 @@ def partial_residuals(model: Model, points: Points, shown: Sequence[Variable]) -
     """Each row's target, moved to where it would be if the features not shown were typical."""
     frame = points.frame
     given = {v: frame.number(v.name) if v.is_numeric else level_codes(v, frame) for v in shown}
-    typical = model.design.working_rows(typical_rows(model.design, given)) @ model.working
+    typical = model.typical(typical_rows(model.design, given))
     return typical + points.actual - points.predicted
 
 

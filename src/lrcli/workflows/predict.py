@@ -83,6 +83,9 @@ class Predictor:
         self._by = tuple(
             dict.fromkeys(n for m in models if isinstance(m, GroupedModel) for n in m.levels)
         )
+        self._by += tuple(
+            {n: 0 for d in self._designs for n in d.effect_columns if n not in self._by}
+        )
         needed = [variable for design in self._designs for variable in self._needed(design)]
         derived = {v.name for design in self._designs for v in design.variables if v.is_derived}
         of_groups = [name for name in self._by if name in derived]

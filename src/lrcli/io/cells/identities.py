@@ -20,7 +20,9 @@ _BYTE_WORTHS[ord("0") : ord("9") + 1] = 1
 
 
 def of_numbers(values: Floats) -> Identities:
-    return Identities(np.where(np.isnan(values), 0, (values + 0.0).view(np.int64) + 1), frozenset())
+    return Identities(
+        np.where(np.isnan(values), 0, (values + 0.0).view(np.int64) + 1), frozenset(), True
+    )
 
 
 def as_numbers(numbers: Ints) -> Floats:

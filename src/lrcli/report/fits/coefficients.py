@@ -36,6 +36,14 @@ def coefficient_grid(model: Model, affected: Collection[str], details: bool) -> 
         listed = list(folded(model.design, model.coefficients))
     blank = [None] * (len(fields(Coefficient)) - 1)
     rows = [Coefficient(f"({row})", *blank) if isinstance(row, str) else row for row in listed]
+    references = {
+        c.name
+        for c in model.design.columns
+        if model.effects
+        and model.design.is_reference(c)
+        and c.name not in affected
+        and model.deviations[model.design.positions[c.key]]
+    }
     estimates, level = on_the_point(row.estimate for row in rows), f"{100 * model.method.level:g}%"
     columns = filled(
         [
@@ -43,7 +51,14 @@ def coefficient_grid(model: Model, affected: Collection[str], details: bool) -> 
             (
                 "estimate",
                 [
-                    cell or "dropped" * (not isinstance(row, str))
+                    cell
+                    or (
+                        ""
+                        if isinstance(row, str)
+                        else "reference"
+                        if row.term in references
+                        else "dropped"
+                    )
                     for cell, row in zip(estimates, listed)
                 ],
             ),

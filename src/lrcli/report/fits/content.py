@@ -29,22 +29,37 @@ def result_content(result: FitResult) -> Content:
 def _of_model(fitted: FittedModel) -> Content:
     model = fitted.model
     predictions = list(map(asdict, fitted.test_predictions))
-    tests = {"anova": fitted.anova, "hypotheses": fitted.hypotheses}
-    return {
-        "target": model.design.target_name,
-        "formula": model.design.formula,
-        "notes": fitted.notes.messages,
-        "rows": vars(model.rows),
-        "left_out": fitted.left_out and vars(fitted.left_out),
-        "method": vars(model.method),
-        "reference_levels": reference_levels(model.design),
-        "coefficients": list(map(vars, model.coefficients)),
-        "fit": vars(model.fit),
-        "descent": model.descent and {key: getattr(model.descent, key) for key in _DESCENT_KEYS},
-        "test": model.test and vars(model.test) | {"predictions": predictions},
-        "candidates": list(map(vars, model.candidates)),
-        "checks": fitted.checks and asdict(fitted.checks),
-    } | {key: list(map(vars, rows)) for key, rows in tests.items() if rows is not None}
+    tests: Content = {
+        "anova": fitted.anova,
+        "hypotheses": fitted.hypotheses,
+        "first_stage": model.first_stage or None,
+    }
+    structure: Content = (
+        {"sargan": model.sargan and vars(model.sargan)} if model.first_stage else {}
+    )
+    if model.effects:
+        counts = zip(model.design.effect_names, map(len, model.effects.values))
+        structure["effects"] = [{"name": name, "levels": count} for name, count in counts]
+    return (
+        {
+            "target": model.design.target_name,
+            "formula": model.design.formula,
+            "notes": fitted.notes.messages,
+            "rows": vars(model.rows),
+            "left_out": fitted.left_out and vars(fitted.left_out),
+            "method": vars(model.method),
+            "reference_levels": reference_levels(model.design),
+            "coefficients": list(map(vars, model.coefficients)),
+            "fit": vars(model.fit),
+            "descent": model.descent
+            and {key: getattr(model.descent, key) for key in _DESCENT_KEYS},
+            "test": model.test and vars(model.test) | {"predictions": predictions},
+            "candidates": list(map(vars, model.candidates)),
+            "checks": fitted.checks and asdict(fitted.checks),
+        }
+        | {key: list(map(vars, rows)) for key, rows in tests.items() if rows is not None}
+        | structure
+    )
 
 
 def _of_groups(groups: FittedGroups) -> Iterator[Content]:

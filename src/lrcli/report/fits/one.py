@@ -86,20 +86,45 @@ def solver_line(model: Model) -> str:
     ]
     how = [] if descent is None else [f"gradient descent at alpha {descent.alpha:.4g}"]
     how += [f"batches of {descent.batch_size}"] if descent and descent.batch_size else []
-    solver = ", ".join(how + penalties) or EXACT
+    solver = ", ".join(how + penalties) or (
+        "two-stage least squares" if model.design.instruments else EXACT
+    )
     return solver + _SCALES[method.scale]
 
 
 def losses(left_out: LeftOut) -> str:
     parts = [f"{counted(left_out.totals_rows, 'row')} of totals"] * bool(left_out.totals_rows)
+    parts += [counted(left_out.singletons, "singleton")] * bool(left_out.singletons)
     for noun, names in (("column", left_out.columns), ("term", left_out.terms)):
         parts += [f"{counted(len(names), noun)} ({listed(names, 3)})"] * bool(names)
     return ", ".join(parts)
 
 
+def structure_facts(model: Model) -> list[tuple[str, str]]:
+    counts = map(len, model.effects.values) if model.effects else ()
+    stages = (f"{row.term} {number(row.f, 4) or 'none'}" for row in model.first_stage)
+    sargan = (
+        model.sargan
+        and f"{number(model.sargan.statistic, 4)} on {model.sargan.df} df "
+        f"(p {p_value(model.sargan.p_value)})"
+    )
+    return [
+        (
+            "Effects",
+            listed(
+                f"{name} ({counted(n, 'level')})"
+                for name, n in zip(model.design.effect_names, counts)
+            ),
+        ),
+        ("First stage", f"F of the instruments: {listed(stages, 8)}" * bool(model.first_stage)),
+        ("Sargan", sargan or ""),
+    ]
+
+
 def _making(model: Model, source: str, left_out: LeftOut | None) -> list[tuple[str, str]]:
     descent, solver = model.descent, solver_line(model)
     pairs = [
+        *structure_facts(model),
         ("Rows", rows_line(model.rows, source)),
         ("Left out", losses(left_out) if left_out else ""),
         *design_facts(model.design, model.method.errors, model.method.where),
@@ -127,8 +152,13 @@ def _quality(model: Model, details: bool) -> list[tuple[str, str]]:
         (
             "Training",
             line(
-                ("R²" if model.design.intercept else "uncentred R²", share(fit.r_squared)),
-                ("adjusted", share(fit.adj_r_squared)),
+                (
+                    "R²" if model.design.intercept or model.effects else "uncentred R²",
+                    share(fit.r_squared),
+                ),
+                ("within", share(fit.within_r_squared))
+                if model.effects
+                else ("adjusted", share(fit.adj_r_squared)),
                 ("residual sd", spread),
             ),
         ),
@@ -160,6 +190,7 @@ def _doubts(fitted: FittedModel, source: str) -> list[tuple[str, str]]:
     if (
         source
         and model.uncertainty
+        and not (model.effects or model.first_stage)
         and not (fitted.checks or is_routine(model.rows.used, len(model.working)))
     ):
         pairs.append(("Checks", "not run on a table this large; --checks runs them"))

@@ -1,6 +1,7 @@
 """Several models side by side, as a paper prints them."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from lrcli.report.document import Facts, Grid, Part, number, share
 from lrcli.report.fits.checks import several_check_parts
@@ -17,6 +18,10 @@ _FOOTER: dict[str, Callable[[Model], str]] = {
     "Rows": lambda model: f"{model.rows.used:,}",
     "R²": lambda model: share(model.fit.r_squared),
     "Adjusted R²": lambda model: share(model.fit.adj_r_squared),
+    "Within R²": lambda model: share(model.fit.within_r_squared),
+    "First-stage F": lambda model: number(
+        min((row.f or 0 for row in model.first_stage), default=None), 4
+    ),
     "Residual sd": lambda model: number(model.fit.residual_sd, 4),
     "Test RMSE": lambda model: number(model.test.rmse, 4) if model.test else "",
 }
@@ -82,6 +87,10 @@ def _cells(row: Coefficient | str | None) -> list[str]:
     return [f"{number(row.estimate, 4)}{stars:<3}", error]
 
 
+def _has_effect(name: str, model: Model) -> str:
+    return "yes" if name in model.design.effect_names else "no"
+
+
 def _table(models: Sequence[Model], names: Sequence[str], details: bool) -> Grid:
     by_term = [
         {
@@ -97,6 +106,8 @@ def _table(models: Sequence[Model], names: Sequence[str], details: bool) -> Grid
         for name, cell in (_FOOTER | (_DETAILS if details else {})).items()
         if any(map(cell, models))
     }
+    absorbed = dict.fromkeys(name for model in models for name in model.design.effect_names)
+    footer = {f"{name} effects": partial(_has_effect, name) for name in absorbed} | footer
     first = [cell for term in terms for cell in (term, "")[: 1 + has_errors]]
     columns = [("term", [*first, *footer])]
     for name, model, rows in zip(names, models, by_term):

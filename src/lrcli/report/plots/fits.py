@@ -100,7 +100,7 @@ class _Panel:
 
     def margins(self, model: Model, frame: Frame) -> Floats | None:
         spec, design = self.spec, model.design
-        if model.uncertainty is None or spec.interval == "none":
+        if model.uncertainty is None or spec.interval == "none" or model.effects:
             return None
         variances = ((design.working_rows(frame) @ model.uncertainty.factor) ** 2).sum(axis=1)
         if spec.interval == "prediction":
@@ -285,7 +285,7 @@ def _draw_curves(panel: _Panel, layer: _Layer, sweep: Sweep, split: Variable | N
                 canvas.line(axes, [], [], label, color=style["color"], marker="o", linestyle="")
             continue
         frame = typical_rows(layer.design, {sweep.along: x, **level})
-        panel.curves.append(curve := layer.design.working_rows(frame) @ model.working)
+        panel.curves.append(curve := model.typical(frame))
         canvas.line(axes, x, panel.drawn(curve), label, **style)
         if not has_bands or (margins := panel.margins(model, frame)) is None:
             continue
@@ -346,7 +346,7 @@ def _draw_levels(
             canvas.line(axes, [], [], label, marker="o", linestyle="", **style)
             continue
         frame = typical_rows(layer.design, {along: np.arange(len(levels)), **level})
-        panel.anchors.append(means := layer.design.working_rows(frame) @ model.working)
+        panel.anchors.append(means := model.typical(frame))
         canvas.line(
             axes,
             x,

@@ -157,10 +157,11 @@ def check_kind(spec: PlotSpec, subjects: Sequence[Subject]) -> Kind:
     if (
         spec.interval != "none"
         and spec.given("interval")
-        and not any(s.model.uncertainty for s in subjects)
+        and not any(s.model.uncertainty and not s.model.effects for s in subjects)
     ):
         raise UsageError(
-            "These models have no standard errors, and so no band. Leave out --interval."
+            "These models have no standard errors, or absorb effects, and so no band. Leave out "
+            "--interval."
         )
     if kind.requires_data and not spec.data:
         raise UsageError(

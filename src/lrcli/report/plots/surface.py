@@ -36,11 +36,9 @@ def draw_surface(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
         x, y = np.meshgrid(
             np.linspace(left, right, _MESH), np.linspace(pair[1].low, pair[1].high, _MESH)
         )
-        rows_over = design.working_rows(
-            typical_rows(design, dict(zip(pair, (x.ravel(), y.ravel()))))
-        )
+        over = typical_rows(design, dict(zip(pair, (x.ravel(), y.ravel()))))
         axes = canvas.add_axes(at, projection="3d", computed_zorder=False)
-        heights = (rows_over @ model.working).reshape(x.shape)
+        heights = model.typical(over).reshape(x.shape)
         axes.plot_surface(x, y, heights, color=COLOURS[5], alpha=0.4, linewidth=0, shade=False)
         axes.plot_wireframe(x, y, heights, rstride=4, cstride=4, color=COLOURS[0], linewidth=0.6)
         if points:

@@ -56,7 +56,7 @@ class Sweep:
 
 
 def holds_others(design: Design, shown: Sequence[Variable]) -> bool:
-    return bool({v.name for v in drawable(design)} - {v.name for v in shown})
+    return bool(design.effects or {v.name for v in drawable(design)} - {v.name for v in shown})
 
 
 def note_held(

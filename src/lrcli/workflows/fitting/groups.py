@@ -48,7 +48,9 @@ class _Found:
     groups: ByGroup
 
     def merge(self, later: "_Found") -> "_Found":
-        return _Found(self.tally.merge(later.tally), self.groups.merge(later.groups))
+        groups = self.groups.merge(later.groups)
+        check_group_count(len(groups.ids) - 1)  # rows with no group have an id too
+        return _Found(self.tally.merge(later.tally), groups)
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ def fit_groups(task: Task, dataset: Dataset) -> FittedGroups:
     dataset.rule = blueprint.rule
     sample, _ = sample_training(dataset, blueprint, spec.seed)
     drafts = drafted(blueprint, dataset, sample)
-    may_stack = stacking.suits(spec, drafts[-1])
+    may_stack = stacking.suits(spec, drafts[-1], blueprint)
     ranged = stacking.ranged_expressions(drafts[-1]) if may_stack else []
     first = _FirstPass(
         dataset.rule, drafts[-1], ranged, may_stack and stacking.is_known_early(drafts[-1])
@@ -98,6 +100,7 @@ def fit_groups(task: Task, dataset: Dataset) -> FittedGroups:
     receipt.account_for_input(found.tally, dataset, spec, notes)
     design = described(drafts[-1], found.tally)
     receipt.review_design(design, sample, dataset, notes)
+    design = design.with_instruments(blueprint.instrumented, blueprint.instruments)
     order, levels = _sorted(found.groups, blueprint.rule.by, dataset)
     check_group_count(len(order))
     check_panel_count(len(order) if spec.plots else 0)
@@ -120,11 +123,13 @@ def fit_groups(task: Task, dataset: Dataset) -> FittedGroups:
             own[int(rest[at])] = outcome
     filtered = dataset.filtered_rows
     tested, held = sum(f.model.rows.test for f in own.values()), bool(spec.test_size)
-    used = fates["used"] - tested * held
+    used = fates["used"] - sum(int(census.used[at]) - f.model.rows.used for at, f in own.items())
     model = GroupedModel(
         blueprint.label,
         design,
-        RowCounts(fates["read"] + filtered, used, tested, fates["read"] - fates["used"], filtered),
+        RowCounts(
+            fates["read"] + filtered, used, tested, fates["read"] - used - tested * held, filtered
+        ),
         levels,
         census.read,
         census.used,

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from lrcli.core.arrays import Floats
 from lrcli.data.dataset import Dataset
 from lrcli.data.moments import Moments, SummedMoments
 from lrcli.design.frame import Frame
@@ -13,14 +14,16 @@ from lrcli.estimators.descent import GradientDescent, landscape_of
 from lrcli.inference.candidates import candidate_rows, penalty_path, solved_candidates
 from lrcli.inference.checks import is_routine, run_checks
 from lrcli.inference.choosing import choose
-from lrcli.inference.covariances import covariance_of
+from lrcli.inference.covariances import StandardErrors
 from lrcli.inference.held_out import tested_on_held_out
 from lrcli.inference.ruling_rows import ruling_rows
 from lrcli.inference.statistics import coefficient_table, fit_statistics
 from lrcli.inference.validation import cross_validated
 from lrcli.notes import Notes
 from lrcli.results.checks import Checks, Failure
+from lrcli.results.effects import Effects
 from lrcli.results.fits import FittedModel, LeftOut
+from lrcli.results.level_index import LevelIndex
 from lrcli.results.model import Method, Model, RowCounts
 from lrcli.results.points import points_of, sample_rows
 from lrcli.spec.commands import FitSpec
@@ -64,7 +67,8 @@ def fit_one(task: Task, gathered: Gathered, dataset: Dataset) -> FittedModel:
         candidates=candidate_rows(solved, chosen, test) or tuple(fit.trials),
         path=penalty_path(solved, chosen),
     )
-    left_out = left_out_of(task, dataset)
+    left_out = replace(left_out_of(task, dataset), singletons=gathered.tally.fates["singleton"])
+    receipt.note_effects(moments, notes)
     if not fit.estimate.active.all():
         left_out = receipt.with_dropped_terms(left_out, moments, notes)
     points = (
@@ -80,10 +84,10 @@ def _checked(
     fit: Fit, moments: Moments, sample: Frame, spec: FitSpec, dataset: Dataset, notes: Notes
 ) -> Checks | None:
     """The rows that may rule the fit come from the checks' pass, or else from the main one."""
-    if not isinstance(moments, SummedMoments):
+    if not isinstance(moments, SummedMoments) or fit.stages:
         return None
     checks, suspects, problem = None, moments.suspects, moments.problem
-    is_wanted = spec.checks or is_routine(problem.rows, problem.size)
+    is_wanted = spec.checks or (is_routine(problem.rows, problem.size) and not moments.effects)
     if is_wanted and (found := run_checks(moments, sample, spec.errors, dataset)):
         checks, suspects = found
     if suspects and (ruling := ruling_rows(moments, suspects, fit.is_least_squares)):
@@ -103,15 +107,21 @@ def left_out_of(task: Task, dataset: Dataset) -> LeftOut:
 def _model(fit: Fit, moments: Moments, spec: FitSpec, dataset: Dataset, notes: Notes) -> Model:
     problem, estimator = moments.problem, fit.estimator
     notes.add(*filter(None, [fit.why_no_errors]))
-    covariance = None if fit.why_no_errors else covariance_of(moments, spec, dataset, notes)
-    if not problem.intercept:
+    standard_errors = StandardErrors(moments, spec, dataset, notes)
+    covariance = None if fit.why_no_errors else standard_errors.covariance(fit)
+    is_structural = bool(moments.effects or fit.stages)
+    if not (problem.intercept or moments.effects):
         shift = "" if estimator.scale.kind == "none" else " Scaling divides, and does not shift."
         notes.add(f"With no intercept, R² is uncentred: it compares the fit with zero.{shift}")
-    has_landscape = spec.descends or (problem.size <= _LANDSCAPE_TERMS and estimator.is_linear)
+    has_landscape = spec.descends or (
+        problem.size <= _LANDSCAPE_TERMS and estimator.is_linear and not is_structural
+    )
     errors, penalty = covariance.description if covariance else "none", estimator.penalty
     # Classical errors hold the leverages too. With no errors, only plots use them.
     is_cheap = isinstance(moments, SummedMoments) and problem.size <= _LANDSCAPE_TERMS
-    needs_leverages = errors != "classical" and (covariance is not None or is_cheap)
+    needs_leverages = (
+        errors != "classical" and not is_structural and (covariance is not None or is_cheap)
+    )
     return Model(
         rows=RowCounts(problem.rows, problem.rows, 0, 0),
         method=Method(
@@ -134,4 +144,23 @@ def _model(fit: Fit, moments: Moments, spec: FitSpec, dataset: Dataset, notes: N
         uncertainty=covariance.uncertainty if covariance else None,
         leverage_factor=problem.least_squares.whitener if needs_leverages else None,
         landscape=landscape_of(estimator, problem) if has_landscape else None,
+        effects=_effects(moments, fit.estimate.working),
+        first_stage=standard_errors.first_stage(fit),
+        sargan=standard_errors.sargan(fit),
     )
+
+
+def _effects(moments: Moments, working: Floats) -> Effects | None:
+    design, absorbed = moments.design, moments.effects
+    if absorbed is None:
+        return None
+    values = absorbed.in_residuals(working)
+    values[0] += design.centres[design.target]
+    levels = [
+        LevelIndex(dict(zip(names, own.labels)))
+        for names, own in zip(design.effects, absorbed.levels)
+    ]
+    mean = sum(
+        float(np.average(own, weights=weights)) for own, weights in zip(values, absorbed.weights)
+    )
+    return Effects(levels, values, absorbed.sets, mean)

@@ -33,6 +33,7 @@ from lrcli.formula.names import backticked
 from lrcli.results.model import Method
 from lrcli.results.stack import StackedFits, working_columns
 from lrcli.spec.commands import FitSpec
+from lrcli.workflows.preparing.blueprint import Blueprint
 
 FEW_GROUPS = 100  # of a small table, which are cheap to fit with every digit
 _EARLY_TERMS = 10
@@ -40,9 +41,9 @@ _MOST_TERMS = 60
 _EXACT = 1e-27  # of the target's squares, under which residuals are rounding
 
 
-def suits(spec: FitSpec, design: Design) -> bool:
+def suits(spec: FitSpec, design: Design, blueprint: Blueprint) -> bool:
     others = (spec.penalised, spec.min_norm, spec.descends, spec.chooses_model, spec.draws)
-    tests = (spec.cv, spec.test, spec.test_size, spec.checks)
+    tests = (spec.cv, spec.test, spec.test_size, spec.checks, blueprint.is_structural)
     return (
         not any([*others, *tests, *(v.imputed or v.is_optional for v in design.variables)])
         and spec.errors not in ("cluster", "hac")

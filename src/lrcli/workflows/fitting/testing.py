@@ -145,7 +145,10 @@ def _pairs(
 
 def _compared(first: Model, second: Model, notes: Notes) -> Comparison | None:
     smaller, larger = sorted((first, second), key=lambda model: len(model.working))
-    if smaller.design.target != larger.design.target:
+    structures = [
+        (m.design.target, {*m.design.effects}, m.design.instruments) for m in (first, second)
+    ]
+    if structures[0] != structures[1]:
         return None
     added, refusal = (
         added_columns(smaller, larger),

@@ -48,6 +48,13 @@ class Answerer:
                 "This model has no standard errors, so it has no intervals: it is penalised, "
                 "unconverged, or has too few rows. Leave out --interval, or fit it exactly."
             )
+        if saved.design.effects and (asked := spec.given("interval", "solve", "diagnostics")):
+            raise DataError(
+                f"{asked[0]} needs the errors of the effects, which absorbing does not give. Write "
+                "them as terms, C(COL), if their levels are few enough."
+            )
+        if saved.design.instruments and spec.diagnostics:
+            raise DataError("--diagnostics is of least squares, and this model has instruments.")
         lone = saved if isinstance(saved, Model) else None
         if spec.diagnostics and not (
             has_errors and (lone is None or leverage_factor(lone) is not None)
@@ -153,7 +160,7 @@ class Answerer:
         return Answer(np.array([centres, centres - margins, centres + margins]), remarks)
 
     def _of_groups(self, saved: GroupedModel, frame: Frame, dataset: Dataset) -> Answer:
-        spec, groups = self.spec, saved.groups_of(frame, dataset.columns)
+        spec, groups = self.spec, saved.index.codes(frame)
         numbers = np.full((self._width + len(_DIAGNOSTICS) * spec.diagnostics, len(frame)), np.nan)
         unknown = f"no fit for this {listed(saved.levels)}"
         remarks = remarks_on("unseen groups", groups < 0, unknown, True)

@@ -15,7 +15,7 @@ from lrcli.design.levels import level_key
 from lrcli.errors import DataError, UsageError
 from lrcli.formula.expression import column_of, columns_in, parse_expression
 from lrcli.formula.names import ColumnNames, backticked
-from lrcli.formula.parser import Vocabulary, parse_target, parse_terms
+from lrcli.formula.parser import RightSide, Vocabulary, parse_right_side, parse_target, parse_terms
 from lrcli.formula.terms import (
     Basis,
     Category,
@@ -29,7 +29,7 @@ from lrcli.formula.terms import (
     expressions_in,
     number_columns,
 )
-from lrcli.formula.tree import spelled
+from lrcli.formula.tree import Expression, spelled
 from lrcli.notes import Notes
 from lrcli.spec.groups import Modelling
 from lrcli.text import flag_value, listed, quoted, visible
@@ -45,11 +45,19 @@ class Blueprint:
     target: str
     target_guess: str | None  # how the target was guessed, if it was
     weights: str | None
-    cluster: str | None
+    cluster: str | None  # that which folds and hold-outs keep whole
     intercept: bool
     candidates: dict[str, list[Product]]  # by label
     rule: RowRule
     left_out: tuple[str, ...]  # columns that the default features pass over
+    # The last terms of the candidate are its instruments, and those before them are instrumented.
+    instrumented: int = 0
+    instruments: int = 0
+
+    @property
+    def is_structural(self) -> bool:
+        """Whether it has effects or instruments."""
+        return bool(self.rule.effects or self.instruments)
 
     @property
     def products(self) -> list[Product]:
@@ -72,61 +80,89 @@ class Drafter:
         self.left_out: dict[str, str] = {}
 
     def draft(
-        self, weights: str | None = None, cluster: str | None = None, by: Sequence[str] = ()
+        self, weights: str | None = None, clusters: Sequence[str] = (), by: Sequence[str] = ()
     ) -> Blueprint:
         self.dataset.check_has_rows()
-        spec, trees = self.spec, [parse_expression(text, self.columns) for text in by]
-        derived = [spelled(tree) for tree in trees if not isinstance(tree, str)]
-        by = tuple(
-            dict.fromkeys(tree if isinstance(tree, str) else spelled(tree) for tree in trees)
-        )
-        if constant := [text for text in derived if not columns_in(text)]:
-            raise UsageError(f"--by {visible(constant[0])} uses no column.")
+        spec, derived = self.spec, list[str]()
+
+        def grouping(tree: Expression) -> str:
+            """The name of a column, or of the variable that is derived to hold an expression."""
+            if isinstance(tree, str):
+                return tree
+            if not columns_in(text := spelled(tree)):
+                raise UsageError(f"{visible(text)} uses no column, so it makes no groups.")
+            derived.append(text)
+            return text
+
+        by = tuple(dict.fromkeys(grouping(parse_expression(text, self.columns)) for text in by))
         weights = None if weights is None else spelled(parse_expression(weights, self.columns))
-        cluster = cluster and self.columns.resolve(cluster)
-        taken = {*columns_in(weights), *([cluster] if cluster else []), *by}
+        clusters = tuple(dict.fromkeys(map(self.columns.resolve, clusters)))
+        later = self._later_parts()
+        effects = tuple(tuple(map(grouping, effect)) for effect in later.effects)
+        identified = [*clusters, *by, *(name for effect in effects for name in effect)]
+        taken = {*columns_in(weights), *identified}
         target, guess = self.target(taken)
         if not columns_in(target):
             raise UsageError(f"The target {visible(target)} uses no column. Name one to predict.")
         if guess:
             self.notes.warn(guess)
         taken.update(columns_in(target))
-        in_weights = [
-            n
-            for n in columns_in(weights)
-            if n not in (*columns_in(target), cluster, *by, *self.excluded)
-        ]
-        products, intercept = self._terms(
-            partial(self._default_features, taken, weights, in_weights)
-        )
+        spoken_for = {*columns_in(target), *identified, *self.excluded}
+        in_weights = [name for name in columns_in(weights) if name not in spoken_for]
+        in_later = {name for p in later.instrumented + later.instruments for name in _columns_of(p)}
+        right = self._terms(partial(self._default_features, taken | in_later, weights, in_weights))
+        products = right.terms + right.instrumented + right.instruments
         candidates = expanded(products, spec)
         for terms in candidates.values():
             self._check_periods(terms)
-        if not intercept and not all(candidates.values()):
+        if effects and not (products and right.intercept):
+            raise UsageError("Effects take the intercept's place, and need a term: 'y ~ x | firm'.")
+        if not right.intercept and not all(candidates.values()):
             raise UsageError("The model has no terms and no intercept. Name features with -x.")
-        for name in filter(None, [cluster, *(name for name in by if name not in derived)]):
+        for name in (name for name in identified if name not in derived):
             self.read.consult_for_identities(name)
         expressions = [*filter(None, [target, weights]), *derived, *expressions_in(products)]
-        imputed = (
-            set(self.columns.names) - taken - set(columns_in(*derived))
-            if spec.missing == "impute"
-            else set()
+        unfillable = taken | set(columns_in(*derived))
+        imputed = set(self.columns.names) - unfillable if spec.missing == "impute" else set()
+        variables = Typist(self.read, self.ordinal).variables(
+            expressions, categories_in(products), imputed
         )
-        typist = Typist(self.read, self.ordinal)
-        variables = typist.variables(expressions, categories_in(products), imputed)
-        variables += [Variable(text, "number", is_derived=True) for text in derived]
+        variables += [Variable(text, "number", is_derived=True) for text in dict.fromkeys(derived)]
         if unused := sorted(
-            {*self.categorical, *self.ordinal} - {v.name for v in variables} - {cluster, *by}
+            {*self.categorical, *self.ordinal} - {v.name for v in variables} - taken
         ):
             self.notes.warn(
                 f"The model does not use these, so their types do nothing: {listed(unused, 8)}."
             )
         left_out = self._note_left_out({*number_columns(products), *category_columns(products)})
         rule = RowRule(
-            tuple(variables), weights, cluster, frozenset(taken), spec.missing == "error", by=by
+            tuple(variables),
+            weights,
+            clusters,
+            frozenset(taken),
+            spec.missing == "error",
+            by=by,
+            effects=effects,
         )
+        counts = len(right.instrumented), len(right.instruments)
         return Blueprint(
-            self.label, target, guess, weights, cluster, intercept, candidates, rule, left_out
+            self.label,
+            target,
+            guess,
+            weights,
+            rule.cluster,
+            right.intercept,
+            candidates,
+            rule,
+            left_out,
+            *counts,
+        )
+
+    def _later_parts(self) -> RightSide:
+        """Those after a |, whose columns `.` must not stand for."""
+        formula = "".join(self.spec.formula[:1])
+        return parse_right_side(
+            formula if "|" in formula else "1", Vocabulary(self.columns, SETTINGS)
         )
 
     def target(self, taken: set[str]) -> tuple[str, str | None]:
@@ -155,24 +191,41 @@ class Drafter:
             f"{listed(columns.names, 12)}. Name the target with -y, or check --delimiter."
         )
 
-    def _terms(self, default_features: Callable[[], list[str]]) -> tuple[list[Product], bool]:
+    def _terms(self, default_features: Callable[[], list[str]]) -> RightSide:
         spec = self.spec
         vocabulary = Vocabulary(self.columns, SETTINGS, default_features)
         if spec.formula or spec.features is None:
-            products, intercept = parse_terms(spec.formula[0] if spec.formula else ".", vocabulary)
+            right = parse_right_side(spec.formula[0] if spec.formula else ".", vocabulary)
         else:
-            products, intercept = [], True
+            products, intercept = list[Product](), True
             for item in spec.features:
                 if item in self.columns or not re.search(r"[(^*:+<>=]", item):
                     products.append((Power(backticked(self.columns.resolve(item)), 1),))
                 else:
                     own, has_intercept = parse_terms(item, vocabulary)
                     products, intercept = products + own, intercept and has_intercept
-        check_term_count(len(products), "This model", "Name fewer features with -x.")
-        products = [p for p in products if self.excluded.isdisjoint(_columns_of(p))]
-        typed = [tuple(map(self._typed, product)) for product in products]
-        typed = distinct(tuple(dict.fromkeys(product)) for product in self._referenced(typed))
-        return typed, intercept and not spec.no_intercept
+            right = RightSide(products, intercept, [], [], [])
+        check_term_count(len(right.terms), "This model", "Name fewer features with -x.")
+        typed = [
+            [tuple(map(self._typed, p)) for p in part if self.excluded.isdisjoint(_columns_of(p))]
+            for part in (right.terms, right.instrumented, right.instruments)
+        ]
+        referenced = iter(self._referenced([product for part in typed for product in part]))
+        terms, instrumented, instruments = (
+            distinct(tuple(dict.fromkeys(next(referenced))) for _ in part) for part in typed
+        )
+        plain = set(map(frozenset, terms))
+        instruments = [product for product in instruments if frozenset(product) not in plain]
+        taken = plain | set(map(frozenset, instruments))
+        if twice := [product for product in instrumented if frozenset(product) in taken]:
+            name = visible(":".join(map(str, twice[0])))
+            raise UsageError(
+                f"{name} is instrumented, so it cannot be a term or an instrument too."
+            )
+        if right.instruments and not (instrumented and instruments):
+            raise UsageError("Too few instruments: name some that are not terms of the model.")
+        intercept = right.intercept and not (spec.no_intercept and not right.effects)
+        return RightSide(terms, intercept, right.effects, instrumented, instruments)
 
     def _referenced(self, products: list[Product]) -> list[Product]:
         """With each category's chosen reference on every mention of it."""

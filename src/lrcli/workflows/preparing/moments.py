@@ -1,7 +1,7 @@
 """The passes that turn blueprints into the moments of each candidate design."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from lrcli.data.dataset import Dataset
@@ -55,14 +55,24 @@ def gather_moments(tasks: Sequence[Task], dataset: Dataset) -> list[Gathered]:
     with_extremes = scale_rule(tasks[0].spec).kind == "minmax"
     for plan in plans:
         dataset.rule = plan.drafts.rule
-        if plan.in_row_space:
+        if dataset.rule.effects:
+            from lrcli.data.absorbed import absorbed_moments  # which loads SciPy
+
+            tally, moments = absorbed_moments(dataset, plan.drafts.designs[0])
+            plan.found, plan.drafts = (tally, [*moments]), plan.drafts._replace(rule=dataset.rule)
+        elif plan.in_row_space:
             plan.found = row_moments(dataset, plan.drafts.designs)
         elif plan.found is None:
             alike = [
                 other
                 for other in plans
-                if (other.precise, other.drafts.rule.folds, other.in_row_space)
-                == (plan.precise, dataset.rule.folds, False)
+                if (
+                    other.precise,
+                    other.drafts.rule.folds,
+                    other.in_row_space,
+                    other.drafts.rule.effects,
+                )
+                == (plan.precise, dataset.rule.folds, False, ())
             ]
             models = [other.drafts for other in alike]
             for other, found in zip(
@@ -91,7 +101,9 @@ def _plan(task: Task, dataset: Dataset, centres: dict[str, float]) -> _Plan:
         task,
         Drafts(designs, dataset.rule, sample),
         is_fair,
-        in_row_space=is_wide and spec.is_always_penalised and not spec.descends,
+        in_row_space=is_wide
+        and spec.is_always_penalised
+        and not (spec.descends or blueprint.is_structural),
         precise=is_cheap or has_high_powers(blueprint.products),
     )
 
@@ -108,12 +120,21 @@ def _finished(plan: _Plan, dataset: Dataset, with_extremes: bool) -> Gathered:
     smallest = min(len(each.design.columns) for each in moments)
     if _needs_rows(spec) and smallest > tally.fates["used"]:
         raise too_few_rows(smallest, tally.fates["used"])
-    if not plan.in_row_space and any(m.problem.least_squares.needs_precision for m in moments):
+    if not (plan.in_row_space or rule.effects) and any(
+        m.problem.least_squares.needs_precision for m in moments
+    ):
         if not plan.is_fair and any(term.multiplies_centred for term in designs[-1].terms):
             dataset.expect_more_passes()  # the centres of an odd head may be the cause
             designs = drafted(blueprint, dataset, survey(dataset, spec.seed)[0])
         again = Drafts(designs, dataset.rule, sample)
         moments = summed_moments(dataset, [again], True, with_extremes)[0][1]
+    if blueprint.instruments:
+        moments = [
+            replace(
+                m, design=m.design.with_instruments(blueprint.instrumented, blueprint.instruments)
+            )
+            for m in moments
+        ]
     return Gathered(dataset.rule, tally, sample, dict(zip(blueprint.candidates, moments)))
 
 
@@ -122,6 +143,15 @@ def drafted(
 ) -> list[Design]:
     target, intercept, variables = blueprint.target, blueprint.intercept, dataset.rule.variables
     return [
-        Design.learn(target, terms, intercept, sample, variables, blueprint.weights, centres)
+        Design.learn(
+            target,
+            terms,
+            intercept,
+            sample,
+            variables,
+            blueprint.weights,
+            centres,
+            blueprint.rule.effects,
+        )
         for terms in blueprint.candidates.values()
     ]

@@ -1,5 +1,6 @@
 """The receipt of a fit: what happened to the rows and columns, and the flag that changes it."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -27,6 +28,7 @@ from lrcli.workflows.preparing.survey import placed_inputs
 
 _MISSING_WORDS = ("na", "n/a", "nan", "null", "none", "?", "#n/a")
 _DEPENDENCIES_SPELT_OUT = 8
+_MANY_LEVELS = 200
 _DATE_NAME = re.compile(r"(?i)(?:^|[\W_])(?:date|datum|fecha)|date$")
 
 
@@ -64,6 +66,11 @@ def _account_for_rows(tally: Tally, dataset: Dataset, spec: Modelling, notes: No
         )
     if fates["weightless"]:
         notes.add(f"Dropped {counted(fates['weightless'], 'row')} of weight 0.")
+    if fates["singleton"]:
+        notes.add(
+            f"Dropped {counted(fates['singleton'], 'singleton')}: a row alone in its level of an "
+            "effect tells nothing of the terms."
+        )
     if tally.imputed_in:
         notes.add(
             "Filled gaps with the training mean, or a level of their own (--missing): "
@@ -109,6 +116,29 @@ def _check_named_levels(design: Design, dataset: Dataset) -> None:
     for variable in (v for v in design.variables if v.kind == "text"):
         if fault := dataset.columns.absent_level(variable.name, variable.levels):
             raise DataError(fault)
+
+
+def note_effects(moments: Moments, notes: Notes) -> None:
+    """Of levels that the rows do not connect, and of categories that would be better absorbed."""
+    design, names = moments.design, list(map(visible, moments.design.effect_names))
+    for sets in moments.effects.sets if moments.effects else ():
+        first, second = (names[at] for at in sets.effects)
+        how = f"{first} and {second} fall into {sets.count:,} sets that no row connects"
+        if sets.count == len(sets.second):
+            how = f"each {first} lies within one {second}, so {second} adds nothing"
+        notes.add(
+            f"In the effects, {how}. The estimates stand; the degrees of freedom, counted as "
+            "fixest "
+            f"does, are {sets.count - 1:,} too few."
+        )
+    for term in (t for t in design.terms if len(t.factors) == len(t.categories)):
+        if (
+            count := math.prod(len(design.levels[name]) for name in term.categories)
+        ) >= _MANY_LEVELS:
+            notes.add(
+                f"{visible(term.name)} has {count:,} levels. If their estimates are not wanted, "
+                f"absorbing them is far faster: -f 'y ~ x | {visible(term.name)}'."
+            )
 
 
 def note_idle_options(
@@ -178,14 +208,20 @@ def with_dropped_terms(left_out: LeftOut, moments: Moments, notes: Notes) -> Lef
     names = [column.name for column in design.columns]
     constant, dependent = [], []
     for at, parts in problem.make_ups.items():
-        if problem.deviations[at] == 0 and (design.intercept or not parts):
+        if design.effects and parts and design.is_reference(design.columns[at]):
+            notes.add(f"{visible(names[at])} is the reference, from which the others are measured.")
+        elif problem.deviations[at] == 0 and (design.intercept or not parts):
             constant.append(names[at])
         else:
             dependent.append((names[at], [names[part] for part in parts]))
     if constant:
-        notes.warn(f"Dropped as constant in the training rows: {listed(constant, 40)}.")
+        cause = "absorbed by the effects" if design.effects else "constant in the training rows"
+        notes.warn(f"Dropped as {cause}: {listed(constant, 40)}.")
     for name, others in dependent[:_DEPENDENCIES_SPELT_OUT]:
-        notes.warn(f"Dropped {visible(name)}: it is collinear with {listed(others, 10)}.")
+        notes.warn(
+            f"Dropped {visible(name)}: it is collinear with "
+            f"{listed([*others, *['the effects'] * bool(design.effects)], 10)}."
+        )
     if rest := dependent[_DEPENDENCIES_SPELT_OUT:]:
         notes.warn(
             f"Also dropped as collinear with other terms: {listed((n for n, _ in rest), 40)}."

@@ -12,7 +12,7 @@ from lrcli.data.runner import Progress, Runner, merged, ordered_map
 from lrcli.design.arithmetic import evaluate_defined
 from lrcli.design.design import Design
 from lrcli.design.frame import Frame
-from lrcli.errors import DataError
+from lrcli.errors import DataError, UsageError
 from lrcli.formula.terms import category_columns
 from lrcli.notes import Notes
 from lrcli.spec.commands import BiasvarSpec
@@ -37,6 +37,8 @@ def resampled(spec: BiasvarSpec, progress: Progress) -> BiasvarResult:
 def _resampled(spec: BiasvarSpec, dataset: Dataset, progress: Progress) -> BiasvarResult:
     notes = Notes()
     blueprint = Drafter(spec, dataset, notes).draft()
+    if blueprint.is_structural:
+        raise UsageError("Effects and instruments, after |, go only in a --formula of fit.")
     dataset.rule, products = blueprint.rule, blueprint.products
     sample, tally = survey(dataset, spec.seed, placed_inputs(products), category_columns(products))
     if len(sample) == tally.fates["used"]:  # in the file's order, so that the seed alone decides

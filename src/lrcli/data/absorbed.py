@@ -1,0 +1,221 @@
+"""The moments of a design's columns, with the absorbed effects taken out of each.
+
+A pass sums the columns by level, and the effects are solved from that. The next takes the
+cross-products of what is left in each row, since subtracting them from the whole would lose digits.
+If the effects were nearly all of a column, that pass sums the rest by level, for another round.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from lrcli.core.absorbing import ATTAINABLE, MOST_STEPS, WANTED, Absorber, NotConverged
+from lrcli.core.arrays import Floats, Ints
+from lrcli.core.cross_products import CrossProducts
+from lrcli.core.extended import Extended
+from lrcli.core.id_index import IdIndex
+from lrcli.core.matrix import Matrix
+from lrcli.data.dataset import Dataset
+from lrcli.data.effects import Layout, disconnected_sets, without_singletons
+from lrcli.data.gathering import described
+from lrcli.data.groups import level_codes
+from lrcli.data.moments import Absorbed, SummedMoments
+from lrcli.data.rows import Rows
+from lrcli.data.runner import merged
+from lrcli.data.suspects import Suspects, suspects_in
+from lrcli.data.tally import Tally
+from lrcli.design.arithmetic import LARGEST
+from lrcli.design.design import Design
+from lrcli.design.encoder import Encoder, Target
+from lrcli.errors import DataError, NoRows
+from lrcli.formula.terms import category_columns
+from lrcli.text import listed
+
+_ROUNDS = 5
+_MOST_CELLS = 200_000_000  # levels × columns
+
+
+@dataclass
+class _LevelSums:
+    """A block's rows wait, unsummed, to be added straight into the totals."""
+
+    sizes: Sequence[int]
+    waiting: list[tuple[list[Ints], Floats]]
+    totals: list[Floats] = field(default_factory=list)  # (k, levels) for each effect
+
+    def merge(self, later: "_LevelSums") -> "_LevelSums":
+        self.waiting += later.waiting
+        self.settle()
+        for own, more in zip(self.totals, later.totals):
+            own += more
+        return self
+
+    def settle(self) -> list[Floats]:
+        for codes, columns in self.waiting:
+            self.totals = self.totals or [np.zeros((len(columns), size)) for size in self.sizes]
+            for totals, own in zip(self.totals, codes):
+                for total, values in zip(totals, columns):
+                    np.add.at(total, own, values)
+        self.waiting = []
+        return self.totals
+
+
+@dataclass
+class _Sums:
+    cross_products: CrossProducts
+    by_level: _LevelSums | None
+    log_weights: float
+    suspects: Suspects | None
+
+    def merge(self, later: "_Sums") -> "_Sums":
+        return _Sums(
+            self.cross_products.merge(later.cross_products),
+            merged([self.by_level, later.by_level]),
+            self.log_weights + later.log_weights,
+            merged([self.suspects, later.suspects]),
+        )
+
+
+@dataclass(frozen=True)
+class _Pass:
+    design: Design
+    sizes: Sequence[int]
+    fitted: Sequence[Floats]  # (k, levels) for each effect; empty at first
+    sums_by_level: bool
+    precise: bool = False
+
+    def of_block(self, rows: Rows) -> _Sums | None:
+        return merged(map(self._of_rows, rows.slices(len(self.design.gram_keys))))
+
+    def _of_rows(self, rows: Rows) -> _Sums:
+        design, keys = self.design, self.design.gram_keys
+        encoder = Encoder(
+            design.terms, design.centres, [Target(design.target, design.centres[design.target])]
+        )
+        columns = encoder.encode(rows.frame).arranged(
+            {key: at for at, key in enumerate([*keys[:-1], *encoder.targets])}
+        )
+        codes = [level_codes(rows.frame, at) for at in range(len(self.sizes))]
+        for fitted, own in zip(self.fitted, codes):
+            columns[1:] -= fitted.take(own, axis=1)
+        by_level, weights = None, rows.weights
+        if self.sums_by_level:
+            by_level = _LevelSums(
+                self.sizes, [(codes, columns[1:] * (1 if weights is None else weights))]
+            )
+        matrix = Matrix(
+            keys,
+            Extended.of(columns if weights is None else columns * np.sqrt(weights), self.precise),
+        )
+        cross_products = CrossProducts.of(matrix, np.array([len(rows)]))
+        if not cross_products.is_below(LARGEST**2):
+            encoder.refuse_undefined(rows.frame)
+        suspects = suspects_in(rows, matrix, cross_products.by_fold) if self.fitted else None
+        return _Sums(
+            cross_products,
+            by_level,
+            0.0 if weights is None else float(np.log(weights).sum()),
+            suspects,
+        )
+
+
+def absorbed_moments(dataset: Dataset, draft: Design) -> tuple[Tally, list[SummedMoments]]:
+    """The dataset's rule comes to leave out the singletons. No moments, if no row counts."""
+    dataset.expect_more_passes()
+    categories = category_columns(term.factors for term in draft.terms)
+    layout = dataset.reduce(partial(Layout.of, draft.effects, categories), "Finding levels")
+    if layout is None:
+        raise DataError(f"{dataset.name} has no rows of data.")
+    tally = layout.tally
+    if not tally.fates["used"]:
+        return tally, []
+    design, (levels, combinations) = described(draft, tally), without_singletons(layout)
+    del layout
+    sizes, rows = [len(own.ids) for own in levels], int(combinations.counts.sum(dtype=np.int64))
+    tally.fates["singleton"], tally.fates["used"] = tally.fates["used"] - rows, rows
+    _check_sizes(design, sizes, rows)
+    sets = disconnected_sets(combinations, sizes)
+    weights = (
+        combinations.counts.astype(float) if combinations.weights is None else combinations.weights
+    )
+    absorber = Absorber(combinations.codes, weights)
+    del combinations, weights
+    dataset.rule = replace(dataset.rule, live_levels=tuple(IdIndex(own.ids) for own in levels))
+    of_pass, whole, sums = _taken_out(dataset, _Pass(design, sizes, [], True), absorber)
+    total = whole[-1, -1] - whole[0, -1] ** 2 / whole[0, 0]
+    absorbed = Absorbed(
+        levels, of_pass.fitted, absorber.level_weights, sets, max(float(total), 0.0)
+    )
+
+    def moments_of(found: _Sums) -> SummedMoments:
+        products, none = found.cross_products, dataset.head().take(slice(0))
+        products.clear(np.diagonal(products.by_fold[0]) <= WANTED * np.diagonal(whole))
+        suspects = found.suspects.rows if found.suspects else None
+        return SummedMoments(
+            design,
+            np.array([rows]),
+            found.log_weights,
+            none,
+            none.numbers,
+            products,
+            [],
+            {},
+            suspects,
+            absorbed,
+        )
+
+    moments = moments_of(sums)
+    if moments.problem.least_squares.is_delicate:
+        moments = moments_of(_summed(dataset, replace(of_pass, precise=True, sums_by_level=False)))
+    return tally, [moments]
+
+
+def _check_sizes(design: Design, sizes: Sequence[int], rows: int) -> None:
+    if not rows:
+        raise NoRows(
+            f"Every row is alone in its level of {listed(design.effect_names)}, or is once the "
+            "others are dropped, so the effects leave nothing to fit. Absorb fewer, or coarser "
+            "ones."
+        )
+    if sum(sizes) * len(design.gram_keys) > _MOST_CELLS:
+        raise DataError(
+            f"{sum(sizes):,} levels times {len(design.columns):,} terms is past the limit of "
+            f"{_MOST_CELLS:,}. Move categories to after the |."
+        )
+
+
+def _summed(dataset: Dataset, of_pass: _Pass) -> _Sums:
+    sums = dataset.reduce(of_pass.of_block, "Absorbing")
+    assert sums is not None
+    return sums
+
+
+def _taken_out(dataset: Dataset, of_pass: _Pass, absorber: Absorber) -> tuple[_Pass, Floats, _Sums]:
+    """The last pass, the cross-products before any effect was taken out, and those after."""
+    sums = _summed(dataset, of_pass)
+    whole = sums.cross_products.by_fold[0]
+    squares = np.diagonal(whole)[1:]
+    for _ in range(_ROUNDS):
+        assert sums.by_level is not None
+        by_level = [np.ascontiguousarray(own.T) for own in sums.by_level.settle()]
+        try:
+            steps = absorber.solved(by_level, squares)
+        except NotConverged:
+            break
+        left = squares - sum(np.einsum("ij,ij->j", own, step) for own, step in zip(by_level, steps))
+        fitted = [np.ascontiguousarray(step.T) for step in steps]
+        fitted = [own + step for own, step in zip(of_pass.fitted, fitted)] or fitted
+        is_last = bool((WANTED * left >= 2 * ATTAINABLE * squares).all())
+        of_pass = replace(of_pass, fitted=fitted, sums_by_level=not is_last)
+        del by_level, steps, sums
+        sums = _summed(dataset, of_pass)
+        squares, before = np.diagonal(sums.cross_products.by_fold[0])[1:], squares
+        is_gone = squares <= WANTED * np.diagonal(whole)[1:]
+        if is_last or (is_gone | (WANTED * squares >= ATTAINABLE * before)).all():
+            return of_pass, whole, sums
+    raise DataError(
+        f"The effects did not converge in {MOST_STEPS:,} steps, so there is no answer: their "
+        "levels are linked too thinly. Absorb fewer or coarser effects, or keep the linked part."
+    )
