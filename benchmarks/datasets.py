@@ -64,6 +64,19 @@ def _in_groups(rows: int, groups: int, is_sorted: bool, is_named: bool) -> pl.Da
     )
 
 
+def _panel(workers: int, moving: float, is_shuffled: bool = False) -> pl.DataFrame:
+    """Ten years of each worker, who changes firm each year with this chance."""
+    random, firms = np.random.default_rng(18), workers // 10
+    worker, year = np.divmod(np.arange(10 * workers), 10)
+    spells = np.cumsum((year == 0) | (random.random(len(year)) < moving))
+    firm = random.integers(firms, size=spells[-1] + 1)[spells]
+    effects = random.normal(size=workers)[worker] + random.normal(size=firms)[firm] + year / 10
+    table = _numbers(len(year), 4, 18).with_columns(
+        pl.col("y", "x1") + pl.Series(effects), worker=worker + 1, firm=firm + 1, year=year + 2010
+    )
+    return table[random.permutation(len(table))] if is_shuffled else table
+
+
 class Files:
     """`files["tall.csv"]` is the path of that file, which is made if it is not there."""
 
@@ -125,6 +138,9 @@ class Files:
                 lambda: _in_groups(rows(5_000_000), rows(50_000), True, False)
             ),
             "groups-named.csv": csv(lambda: _in_groups(rows(5_000_000), rows(50_000), False, True)),
+            "panel.csv": csv(lambda: _panel(rows(500_000), 0.15)),
+            "panel-still.csv": csv(lambda: _panel(rows(500_000), 0.02)),
+            "panel-shuffled.csv": csv(lambda: _panel(rows(500_000), 0.15, True)),
             "curve.csv": csv(lambda: _curve(rows(1_000_000))),
         }
 

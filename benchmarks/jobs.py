@@ -130,6 +130,17 @@ def by_group(files: Files, name: str, title: str, against: str = "R") -> Job:
     )
 
 
+def absorbed(files: Files, name: str, title: str, effects: str = "worker + firm + year") -> Job:
+    path, formula = files[name], f"y ~ x1 + x2 + x3 | {effects}"
+    slopes = picked("coefficients", "estimate", slice(2))
+    ours = fit(path, "-f", formula, "--cluster", "worker", answer=slopes)
+    peers = {"pyfixest": peer("pyfixest_panel", path, formula, "worker")}
+    if has_r("fixest"):
+        peers["R fixest"] = Command(["Rscript", str(HERE / "panel.R"), path, formula, "worker"])
+    goal = 0.5 if (name, effects.count("+")) == ("panel.csv", 2) else 1
+    return Job(title, goal, ours, peers, tolerance=1e-5, megabytes=600)
+
+
 def six_formulas(files: Files) -> Job:
     names = [f"x{number}" for number in range(1, 20)]
     formulas = [f"y ~ {' + '.join(names[:count])}" for count in (1, 3, 6, 10, 15, 19)]
@@ -327,6 +338,10 @@ JOBS: dict[str, Callable[[Files], Job]] = {
     "groups-sorted": lambda files: by_group(files, "groups-sorted.csv", "--by, the same, sorted"),
     "groups-named": lambda files: by_group(files, "groups-named.csv", "--by, named by text"),
     "groups-polars": lambda files: by_group(files, "groups.csv", "--by, 50,000 groups", "Polars"),
+    "panel": lambda files: absorbed(files, "panel.csv", "effects: 5M rows, 3 effects, clustered"),
+    "panel-still": lambda files: absorbed(files, "panel-still.csv", "effects, 2% move a year"),
+    "panel-shuffled": lambda files: absorbed(files, "panel-shuffled.csv", "effects, shuffled"),
+    "panel-one": lambda files: absorbed(files, "panel.csv", "effects, workers alone", "worker"),
     "formulas": six_formulas,
     "describe": lambda files: against_own_fit(
         "describe, 4M × 10, 2 text columns",

@@ -224,6 +224,15 @@ def polars_ds_groups(path, output):
     return fits["beta"][-2:-1].to_list()
 
 
+def pyfixest_panel(path, formula, cluster):
+    import pandas as pd
+    import pyfixest
+
+    table = pd.read_csv(path, engine="pyarrow")
+    fit = pyfixest.feols(formula, table, vcov={"CRV1": cluster}, copy_data=False, lean=True)
+    return fit.coef().tolist()[:2]
+
+
 def bare_loop(path):
     """lrcli's imports, parser and five folds, with no rules for input and no report."""
     import numpy as np

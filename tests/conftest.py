@@ -122,6 +122,23 @@ def people(rows=300, seed=0):
     return table
 
 
+def panel(seed, workers=120):
+    """Unbalanced, with effects that go with x, and with tax and fare as its instruments."""
+    random = np.random.default_rng(seed)
+    worker = np.repeat(np.arange(workers), random.integers(1, 9, workers))
+    rows = len(worker)
+    firm = np.where(random.random(rows) < 0.4, random.integers(25, size=rows), worker % 25)
+    table = pd.DataFrame(random.normal(size=(rows, 3)), columns=["z", "tax", "fare"])
+    table["worker"], table["firm"] = [f"W{number}" for number in worker], firm
+    table["year"] = random.integers(2001, 2009, rows)
+    table["region"] = random.choice(["north", "south"], rows)
+    table["w"], shock = random.uniform(0.5, 3, rows), random.normal(size=rows)
+    effects = 3 * np.sin(worker) + np.cos(firm) + table.year % 3
+    table["x"] = effects / 2 + table.tax + table.fare / 2 + shock
+    table["y"] = 0.4 * table.x - 0.2 * table.z + effects + shock / 2 + random.normal(size=rows)
+    return table
+
+
 def rentals(rows):
     random = np.random.default_rng(rows)
     area = random.integers(2000, 15000, rows) / 100

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from conftest import people, write
+from conftest import panel, people, write
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from numpy.testing import assert_allclose
@@ -442,3 +442,13 @@ def test_a_model_is_drawn_over_the_rows_that_its_condition_keeps(cli, drawn, tab
 def test_different_targets_never_share_an_axis(cli, drawn, table, kind):
     cli.fit("p.csv", "-f", "y ~ a", "-f", "b ~ a", "-o", "two.json")
     assert len(drawn("plot", "two.json", "--data", "p.csv", "--kind", kind)) == 2
+
+
+def test_an_event_study_has_its_periods_in_order_and_the_reference_at_zero(cli, drawn):
+    data = panel(0).assign(when=lambda own: own.year - 2005, treated=lambda own: own.firm % 2)
+    formula = "y ~ treated:C(when, ref=-1) | firm + year"
+    report = cli.fit(write("d.csv", data), "-f", formula, "-o", "e.json")
+    axes = drawn("plot", "e.json", "--kind", "coefficients")[0]
+    assert [int(label.get_text()) for label in axes.get_xticklabels()] == list(range(-4, 4))
+    assert axes.lines[1].get_xydata().tolist() == [[3, 0]]
+    assert_allclose(axes.lines[0].get_ydata(), np.delete(report.column("estimate"), 3))

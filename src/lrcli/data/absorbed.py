@@ -11,6 +11,7 @@ from functools import partial
 
 import numpy as np
 
+from lrcli import limits
 from lrcli.core.absorbing import ATTAINABLE, MOST_STEPS, WANTED, Absorber, NotConverged
 from lrcli.core.arrays import Floats, Ints
 from lrcli.core.cross_products import CrossProducts
@@ -34,7 +35,6 @@ from lrcli.formula.terms import category_columns
 from lrcli.text import listed
 
 _ROUNDS = 5
-_MOST_CELLS = 200_000_000  # levels × columns
 
 
 @dataclass
@@ -179,10 +179,10 @@ def _check_sizes(design: Design, sizes: Sequence[int], rows: int) -> None:
             "others are dropped, so the effects leave nothing to fit. Absorb fewer, or coarser "
             "ones."
         )
-    if sum(sizes) * len(design.gram_keys) > _MOST_CELLS:
+    if sum(sizes) * len(design.gram_keys) > limits.EFFECT_CELLS:
         raise DataError(
             f"{sum(sizes):,} levels times {len(design.columns):,} terms is past the limit of "
-            f"{_MOST_CELLS:,}. Move categories to after the |."
+            f"{limits.EFFECT_CELLS:,}. Move categories to after the |."
         )
 
 

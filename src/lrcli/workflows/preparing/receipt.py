@@ -128,8 +128,7 @@ def note_effects(moments: Moments, notes: Notes) -> None:
             how = f"each {first} lies within one {second}, so {second} adds nothing"
         notes.add(
             f"In the effects, {how}. The estimates stand; the degrees of freedom, counted as "
-            "fixest "
-            f"does, are {sets.count - 1:,} too few."
+            f"fixest does, are {sets.count - 1:,} too few."
         )
     for term in (t for t in design.terms if len(t.factors) == len(t.categories)):
         if (
