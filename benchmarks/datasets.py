@@ -77,6 +77,11 @@ def _panel(workers: int, moving: float, is_shuffled: bool = False) -> pl.DataFra
     return table[random.permutation(len(table))] if is_shuffled else table
 
 
+def _heavy_tailed(rows: int) -> pl.DataFrame:
+    noise = pl.Series(3 * np.random.default_rng(19).standard_t(2, rows))
+    return _numbers(rows, 10, 19).with_columns(pl.col("y") + noise)
+
+
 class Files:
     """`files["tall.csv"]` is the path of that file, which is made if it is not there."""
 
@@ -141,6 +146,7 @@ class Files:
             "panel.csv": csv(lambda: _panel(rows(500_000), 0.15)),
             "panel-still.csv": csv(lambda: _panel(rows(500_000), 0.02)),
             "panel-shuffled.csv": csv(lambda: _panel(rows(500_000), 0.15, True)),
+            "heavy.csv": csv(lambda: _heavy_tailed(rows(2_000_000))),
             "curve.csv": csv(lambda: _curve(rows(1_000_000))),
         }
 

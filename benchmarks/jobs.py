@@ -141,6 +141,16 @@ def absorbed(files: Files, name: str, title: str, effects: str = "worker + firm 
     return Job(title, goal, ours, peers, tolerance=1e-5, megabytes=600)
 
 
+def resistant(files: Files, title: str, flags: str, package: str, script: str) -> Job:
+    path = files["heavy.csv"]
+    peers = (
+        {f"R {package}": Command(["Rscript", str(HERE / "resistant.R"), path, package])}
+        if has_r(package)
+        else {"pandas + statsmodels": peer(script, path)}
+    )
+    return Job(title, 0.5, fit(path, *flags.split()), peers, tolerance=1e-3)
+
+
 def six_formulas(files: Files) -> Job:
     names = [f"x{number}" for number in range(1, 20)]
     formulas = [f"y ~ {' + '.join(names[:count])}" for count in (1, 3, 6, 10, 15, 19)]
@@ -342,6 +352,24 @@ JOBS: dict[str, Callable[[Files], Job]] = {
     "panel-still": lambda files: absorbed(files, "panel-still.csv", "effects, 2% move a year"),
     "panel-shuffled": lambda files: absorbed(files, "panel-shuffled.csv", "effects, shuffled"),
     "panel-one": lambda files: absorbed(files, "panel.csv", "effects, workers alone", "worker"),
+    "median": lambda files: resistant(
+        files, "--quantile 0.5, 2M × 10", "--quantile 0.5", "quantreg", "statsmodels_median"
+    ),
+    "huber": lambda files: resistant(
+        files, "--loss huber, 2M × 10", "--loss huber", "MASS", "statsmodels_huber"
+    ),
+    "bayes": lambda files: against_own_fit(
+        "--bayes, 1M × 20",
+        1.3,
+        fit(files["million.csv"], "--bayes", answer=None),
+        files["million.csv"],
+    ),
+    "select": lambda files: against_own_fit(
+        "--select best, 1M × 20",
+        1.3,
+        fit(files["million.csv"], "--select", "best", answer=None),
+        files["million.csv"],
+    ),
     "formulas": six_formulas,
     "describe": lambda files: against_own_fit(
         "describe, 4M × 10, 2 text columns",

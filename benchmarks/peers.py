@@ -224,6 +224,20 @@ def polars_ds_groups(path, output):
     return fits["beta"][-2:-1].to_list()
 
 
+def statsmodels_median(path):
+    import statsmodels.api as sm
+
+    features, target = _pandas_xy(path)
+    return sm.QuantReg(target, sm.add_constant(features)).fit(0.5).params.tolist()[1:3]
+
+
+def statsmodels_huber(path):
+    import statsmodels.api as sm
+
+    features, target = _pandas_xy(path)
+    return sm.RLM(target, sm.add_constant(features)).fit().params.tolist()[1:3]
+
+
 def pyfixest_panel(path, formula, cluster):
     import pandas as pd
     import pyfixest

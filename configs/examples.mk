@@ -9,7 +9,8 @@ SINC := sinc(2*pi*5*(x - 0.234))
 FIGURES := 01-line 02-many-lines 03-descent 03-descent-cost 04-from-ones 04-from-zeros \
 	05-plane-cost 06-degrees 07-degrees 07-rows 08-scaling 09-rates 09-zigzag 09-bowl 05-plane \
 	11-recovery 11-recovery-cost 12-sinc 12-stalled 13-three-points \
-	14-rbfs 14-sigmoids 14-combination 14-polynomial 16-ridge 17-complexity house
+	14-rbfs 14-sigmoids 14-combination 14-polynomial 16-ridge 17-complexity \
+	17-evidence 18-predictive 19-paths 19-subsets 20-slip house
 
 # Example 10 has its own names for each edition of the data, so that neither passes for the other.
 ifdef HOUSING
@@ -119,6 +120,37 @@ $(OUT)/15-redundant.json: $(OUT)/06-parabola.csv
 $(OUT)/17-complexity.json: $(OUT)/17-wave.csv
 $(OUT)/17-complexity.png: $(OUT)/17-complexity.json
 	$(PLOT) --kind validation
+
+$(OUT)/17-evidence.json: $(OUT)/17-wave.csv $(C)/17-complexity.fit.yaml
+	$(call FIT,--bayes)
+$(OUT)/17-evidence.png: $(OUT)/17-evidence.json
+	$(PLOT) --kind validation
+
+# Each size of sample is a group: the first rows of one table, marked by how many they are.
+$(OUT)/18-samples.csv: $(OUT)/18-wave.csv
+	{ echo rows,x,y; for n in 4 10 25; do sed -n "2,$$((n + 1))s/^/$$n,/p" $<; done; } > $@
+$(OUT)/18-predictive.json: $(OUT)/18-samples.csv $(C)/18-predictive.fit.yaml
+	$(call FIT,--by rows)
+$(OUT)/18-predictive.png: $(OUT)/18-predictive.json $(OUT)/18-samples.csv
+	$(PLOT) --panels --interval prediction --range 0,1 --truth 'sin(2*pi*x)'
+
+$(OUT)/19-lasso.json $(OUT)/19-ridge.json: $(OUT)/19-%.json: data/Housing.csv $(READY) | $(OUT)
+	$(call FIT,-y price --$* auto)
+$(OUT)/19-paths.png: $(OUT)/19-lasso.json $(OUT)/19-ridge.json
+	$(PLOT) --kind path --labels lasso,ridge
+$(OUT)/19-subsets.json: data/Housing.csv $(READY) | $(OUT)
+	$(call FIT,-y price --select best)
+$(OUT)/19-subsets.png: $(OUT)/19-subsets.json
+	$(PLOT) --kind validation
+
+$(OUT)/20-squares.json: data/slipped.csv $(READY) | $(OUT)
+	$(call FIT)
+$(OUT)/20-huber.json: data/slipped.csv $(READY) | $(OUT)
+	$(call FIT,--loss huber)
+$(OUT)/20-median.json: data/slipped.csv $(READY) | $(OUT)
+	$(call FIT,--quantile 0.5)
+$(OUT)/20-slip.png: $(foreach m,squares huber median,$(OUT)/20-$m.json) data/slipped.csv
+	$(PLOT) --panels --interval none
 
 $(OUT)/house.json: data/Housing.csv $(READY) | $(OUT)
 	$(call FIT,-f 'log(price) ~ log(lotsize)*airco + bathrms')

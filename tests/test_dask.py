@@ -74,6 +74,8 @@ def table(cli, monkeypatch):
         ["-f", "y ~ g*spline(a, 3)", "--se", "hac", "--missing", "impute"],
         ["-x", "b", "--degree", "1..8", "--cv", "loo", "--test-size", "0.2"],
         ["-x", "a,g", "--cluster", "firm"],
+        ["-x", "a,g", "--loss", "huber", "--cv", 2],
+        ["-x", "a,b", "--quantile", 0.3, "--cv", 0],
         ["-f", "y ~ a | firm + g:h", "--cluster", "firm,g", "--weights", "w"],
         ["-f", "y ~ a | firm | b ~ I(b^2) + w", "--se", "hc1"],
     ],

@@ -209,3 +209,35 @@ def test_a_hypothesis_and_the_saved_model_hold_under_effects(cli):
 )
 def test_refusals(cli, arguments, words):
     assert words in cli.refusal("fit", write("d.csv", panel(15)), *arguments)
+
+
+@pytest.mark.parametrize(
+    "spelt",
+    [
+        lambda n: f"{n // 2 + 1:0{1 + 2 * (n % 2)}}",
+        lambda n: f"{n // 12}.{n % 12 + 1}",
+        lambda n: str(1234567890123456700 + n),
+    ],
+)
+def test_ids_that_share_a_float_stay_apart(cli, spelt):
+    table = panel(16)
+    table["id"] = table.firm.map(spelt)
+    expected = cli.fit(write("d.csv", table), "-f", "y ~ x | firm", "-o", "firm.json")
+    assert_same_fit(cli.fit("d.csv", "-f", "y ~ x | id", "-o", "id.json"), expected)
+    row = ["--set", "x=1", "--set"]
+    assert cli.predictions("id.json", *row, f"id={spelt(1)}") == pytest.approx(
+        cli.predictions("firm.json", *row, "firm=1")
+    )
+
+
+@pytest.mark.parametrize("literal", ["1234567890123456703", '"1234567890123456703"'])
+def test_a_long_id_is_compared_exactly(cli, literal):
+    table = panel(17).assign(id=lambda own: own.firm + 1234567890123456700)
+    report = cli.fit(write("d.csv", table), "-f", "y ~ x", "--where", f"id == {literal}")
+    assert report["rows"]["used"] == (table.firm == 3).sum()
+
+
+def test_mistakes_with_instruments(cli):
+    path = write("d.csv", panel(18))
+    assert "x:z is taken as exogenous" in cli.fit(path, "-f", "y ~ z + x:z | x ~ tax").notes
+    assert "reads the target" in cli.refusal("fit", path, "-f", "y ~ z | x ~ y")

@@ -446,9 +446,13 @@ def test_different_targets_never_share_an_axis(cli, drawn, table, kind):
 
 def test_an_event_study_has_its_periods_in_order_and_the_reference_at_zero(cli, drawn):
     data = panel(0).assign(when=lambda own: own.year - 2005, treated=lambda own: own.firm % 2)
-    formula = "y ~ treated:C(when, ref=-1) | firm + year"
+    formula = "y ~ x + treated:C(when, ref=-1) | firm + year"
     report = cli.fit(write("d.csv", data), "-f", formula, "-o", "e.json")
     axes = drawn("plot", "e.json", "--kind", "coefficients")[0]
     assert [int(label.get_text()) for label in axes.get_xticklabels()] == list(range(-4, 4))
     assert axes.lines[1].get_xydata().tolist() == [[3, 0]]
-    assert_allclose(axes.lines[0].get_ydata(), np.delete(report.column("estimate"), 3))
+    assert_allclose(axes.lines[0].get_ydata(), np.delete(report.column("estimate"), [0, 4]))
+    unseen = data[(data.when != -1) | (data.treated == 0)]  # so the last period takes its place
+    cli.fit(write("e.csv", unseen), "-f", formula, "-o", "e.json")
+    axes = drawn("plot", "e.json", "--kind", "coefficients")[0]
+    assert axes.lines[1].get_xydata().tolist() == [[6, 0]] and "Dropped" in words(axes)

@@ -17,3 +17,4 @@ CONFIG_BYTES = 1 << 20
 CONFIG_DEPTH = 8
 CONFIG_VALUES = 100_000
 EFFECT_CELLS = 200_000_000  # absorbed levels × columns
+HELD_CELLS = 100_000_000  # rows × terms in the band of a Huber or quantile fit

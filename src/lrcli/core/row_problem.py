@@ -1,5 +1,6 @@
 """Problems held as rows: one with more terms than rows, and a stack of many small ones."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -59,6 +60,14 @@ class RowProblem(Problem):
         )
         root = np.vstack([means, roots * (rows - means)]) if self.intercept else roots * rows
         return root[:, :-1], root[:, -1]
+
+
+def roots_of(rows: Floats, targets: Floats) -> Iterator[tuple[Floats, Floats, float]]:
+    """For each of (n, k) targets: R, b and a floor, with squared error floor + ‖Rθ - b‖²."""
+    basis, root = np.linalg.qr(rows)
+    for target in targets.T:
+        effects = target @ basis
+        yield root, effects, float(np.square(target - basis @ effects).sum())
 
 
 @dataclass(frozen=True)

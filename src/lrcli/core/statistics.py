@@ -33,6 +33,8 @@ class FitStatistics:
     aic: float | None
     bic: float | None
     within_r_squared: float | None = None
+    log_evidence: float | None = None
+    check_loss: float | None = None
 
     @staticmethod
     def of(

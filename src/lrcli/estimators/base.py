@@ -2,9 +2,9 @@
 
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from lrcli.core.row_problem import Stack
 from lrcli.core.scaling import ScaleRule
 from lrcli.data.dataset import Dataset
 from lrcli.data.moments import Moments
+from lrcli.design.design import Design
 from lrcli.errors import DataError
 from lrcli.notes import Notes
 from lrcli.results.model import CandidateRow, Descent, Uncertainty
@@ -27,6 +28,7 @@ class Covariance:
     std_errors: Floats
     f: float | None
     description: str
+    is_posterior: bool = False  # and so no ground for p-values
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,9 @@ class Fit:
     trials: Sequence[CandidateRow] = ()  # what the estimator itself chose among
     notes: Notes = field(default_factory=Notes)
     stages: "Stages | None" = None
+    covariance: Covariance | None = None  # if it has its own kind
+    figures: Mapping[str, Any] = field(default_factory=dict)  # of FitStatistics, that are its own
+    moments: Moments | None = None  # of the terms that it kept, if it chose among them
 
 
 @dataclass(frozen=True)
@@ -61,7 +66,9 @@ class Estimator(ABC):
     label: str = ""  # what tells it from the other candidates
     penalty: Penalty = field(default_factory=Penalty)
 
+    name: ClassVar[str] = ""  # empty for least squares, penalised or not
     needs_rows: ClassVar[bool] = True  # one for each coefficient
+    is_refitted: ClassVar[bool] = False  # on each fold by `without`, and not by `path`
 
     @abstractmethod
     def estimate(self, problem: Problem) -> Estimate: ...
@@ -73,6 +80,13 @@ class Estimator(ABC):
     def path(cls, estimators: Sequence[Self], problem: Problem) -> Floats:
         """The working coefficients of each, (p, k), for estimators that can share their work."""
         return np.column_stack([estimator.estimate(problem).working for estimator in estimators])
+
+    def without(self, fold: int, moments: Moments, dataset: Dataset) -> Floats:
+        """The working coefficients that the other folds give."""
+        raise NotImplementedError
+
+    def for_design(self, design: Design) -> Self:
+        return self
 
     @property
     def is_linear(self) -> bool:

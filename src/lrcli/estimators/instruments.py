@@ -13,7 +13,9 @@ from lrcli.data.moments import Moments
 from lrcli.design.design import Design
 from lrcli.errors import DataError
 from lrcli.estimators.base import Estimator, Fit, Stages
-from lrcli.text import counted, listed
+from lrcli.formula.expression import columns_in
+from lrcli.formula.terms import number_columns
+from lrcli.text import counted, listed, visible
 
 
 def is_instrumented(design: Design) -> Mask:
@@ -28,6 +30,9 @@ class TwoStage(Estimator):
 
     def fit(self, moments: Moments, dataset: Dataset) -> Fit:
         design, problem = moments.design, moments.problem.summed
+        for term in design.instruments:
+            if set(columns_in(design.target)) <= set(number_columns([term.factors])):
+                raise DataError(f"{visible(str(term))} reads the target, so it is no instrument.")
         wider = replace(moments, design=design.wider).problem.summed
         skip, size, is_endogenous = int(not design.intercept), problem.size, is_instrumented(design)
         exogenous = np.r_[np.flatnonzero(~is_endogenous), size : wider.size]
@@ -65,8 +70,8 @@ def _check_identified(design: Design, is_needed: Mask, excluded: int, lacks_rank
     if excluded < len(names):
         raise DataError(
             f"Too few instruments: {counted(len(names), 'term')} ({listed(names, 6)}) need as "
-            "many, "
-            f"and the instruments add {excluded} to the other terms and any effects. Add some."
+            f"many, and the instruments add {excluded} to the other terms and any effects. Add "
+            "some."
         )
     if lacks_rank:
         raise DataError(

@@ -26,7 +26,10 @@ def comparison(
             "One side must use a column. Quotes make text; a column's name takes `backticks`."
         )
     kind = _kind(left, columns)
-    if kind == "codes":  # 007 is 7 beside a number, and itself beside text
+    are_long = any(isinstance(right, Text) and is_long_id(right.value) for right in rights)
+    if are_long and isinstance(left, str) and operator not in _MIRRORED:
+        kind = "text"
+    elif kind == "codes":  # 007 is 7 beside a number, and itself beside text
         kind = "text" if all(isinstance(right, Text) for right in rights) else "number"
     elif kind == "boolean" and all(right in (0.0, 1.0) for right in rights):
         kind = "number"
@@ -36,6 +39,11 @@ def comparison(
     if len({isinstance(right, Text) for right in matched}) > 1:
         raise ValueError("Quote all of the list, or none of it.")
     return Operation(operator, (left, *matched))
+
+
+def is_long_id(text: str) -> bool:
+    """Digits too many for a float to tell from their neighbours."""
+    return text.isdigit() and len(text) > 15
 
 
 def _kind(expression: Expression, columns: ColumnNames | None) -> Kind | None:

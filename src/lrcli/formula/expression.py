@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from lrcli import limits
 from lrcli.errors import UsageError
-from lrcli.formula.comparisons import comparison
+from lrcli.formula.comparisons import comparison, is_long_id
 from lrcli.formula.names import ColumnNames, unbackticked
 from lrcli.formula.tokens import Token, Tokens
 from lrcli.formula.tree import CALENDAR, COMPARISONS, Day, Expression, Operation, Text, uses
@@ -80,6 +80,9 @@ class ExpressionParser:
 
     def _compared_value(self) -> Expression:
         token, columns = self.tokens.peek(), self.columns
+        is_alone = self.tokens.peek(1).text not in ("+", "-", "*", "/", "^", "**")
+        if token.kind == "number" and is_long_id(token.text) and is_alone:
+            return Text(self.tokens.take().text)
         is_word = token.kind == "name" and self.tokens.peek(1).text != "(" and token.text != "pi"
         if is_word and columns is not None and token.text not in columns:
             if token.text.lower() in ("true", "false"):

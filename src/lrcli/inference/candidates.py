@@ -53,12 +53,13 @@ def candidate_rows(
                     score.standard_error if score else None,
                     finite(error / 2),
                     candidate is chosen,
-                    "" if score else "too few rows",
+                    "" if score or candidate.log_evidence is not None else "too few rows",
                     train_mse=finite(error),
                     test_mse=finite(next(tested, None)),
                     design=candidate.design_label,
                     ridge=penalty.ridge,
                     lasso=penalty.lasso,
+                    log_evidence=candidate.log_evidence,
                 )
             )
     return tuple(rows)

@@ -1,7 +1,7 @@
 """Scoring every candidate by cross-validation, and keeping one."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lrcli.data.dataset import Dataset
 from lrcli.data.moments import Moments
@@ -21,6 +21,7 @@ class Candidate:
     estimator: Estimator
     score: Score | None = None
     design_label: str = ""
+    log_evidence: float | None = None
 
 
 def choose(
@@ -35,7 +36,7 @@ def choose(
     if first.design.instruments:
         return Candidate("", first, TwoStage(estimator.scale)), []
     if not spec.chooses_model:
-        return Candidate("", first, estimator), []
+        return Candidate("", first, estimator.for_design(first.design)), []
     labels = designs if spec.degree or spec.centers else [""]
     groups = [
         [
@@ -46,6 +47,8 @@ def choose(
             labels, trials, cross_validate(trials, spec, dataset)
         )
     ]
+    if spec.bayes:
+        return _by_evidence([group[0] for group in groups], notes)
     scored = [[(c.score, c) for c in group if c.score] for group in groups]
     finalists = [min(pairs, key=lambda pair: pair[0].mse) for pairs in scored if pairs]
     if not finalists:
@@ -63,6 +66,22 @@ def choose(
     )
     notes.add(f"Chose {chosen.label}: {rule}. Its cross-validated figures are a little optimistic.")
     return chosen, groups
+
+
+def _by_evidence(
+    candidates: list[Candidate], notes: Notes
+) -> tuple[Candidate, list[list[Candidate]]]:
+    from lrcli.estimators.bayes import Bayes
+
+    weighed = [
+        replace(c, log_evidence=Bayes(c.estimator.scale).log_evidence(c.moments))
+        for c in candidates
+    ]
+    if not (able := [c for c in weighed if c.log_evidence is not None]):
+        raise DataError("Each candidate can fit every row, so none has an evidence. Give one.")
+    chosen = max(able, key=lambda candidate: candidate.log_evidence or 0.0)
+    notes.add(f"Chose {chosen.label}: the highest evidence. That choice saw every fold's rows.")
+    return chosen, [[candidate] for candidate in weighed]
 
 
 def _no_choice(moments: Moments, estimator: Estimator, dataset: Dataset) -> DataError:

@@ -24,7 +24,7 @@ from lrcli.errors import DataError, NoRows
 from lrcli.io.cells import dates
 from lrcli.notes import Notes
 from lrcli.results.fits import TestPrediction, TestResult
-from lrcli.results.model import Model, TestFigures
+from lrcli.results.model import Model
 from lrcli.results.predicting import Errors, predict_frame
 from lrcli.spec.commands import FitSpec
 from lrcli.text import counted, listed, quoted, visible
@@ -169,7 +169,7 @@ def tested_on_held_out(
     )
     predictions = listed_predictions(model.design, frame, predicted)
     errors = found.errors
-    figures = TestFigures(method, errors.rmse, errors.r_squared)
+    figures = errors.figures(method, model.method)
     return TestResult(
         figures, predictions, (found.rival_squares / errors.sums[0]).tolist()
     ), errors.rows

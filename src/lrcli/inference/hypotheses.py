@@ -35,6 +35,8 @@ class _Basis(NamedTuple):
 
 class Tester:
     def __init__(self, model: Model) -> None:
+        if model.method.estimator == "bayes":
+            raise DataError("A Bayesian fit has no p-values. Fit it without --bayes to test it.")
         if model.uncertainty is None:
             raise DataError(
                 "This model has no standard errors to test by: it is penalised, unconverged, or "

@@ -29,6 +29,7 @@ _ORDINARY = 4  # sds, within which a row that was taken out on the way is put ba
 class Ruling(NamedTuple):
     finding: str
     warning: str
+    is_resistible: bool = False  # out in the target alone, and not in the features
 
 
 @dataclass(frozen=True)
@@ -90,9 +91,11 @@ def ruling_rows(moments: SummedMoments, suspects: Rows, is_exact_fit: bool) -> R
     if found:
         best = min(found, key=lambda fit: (fit.rss / fit.df, len(fit.gone)))
         without = reduce(_Without.less, best.strays, whole)
-        return _warning(
-            suspects, list(without.gone), _change(moments, whole, without, is_exact_fit)
-        )
+        gone, change = list(without.gone), _change(moments, whole, without, is_exact_fit)
+        # Their leverage as new rows, since rows that are far out together share their own.
+        leverages = np.einsum("ij,ij->j", columns, without.inverse)[gone]
+        is_resistible = leverages.max() < max(0.05, 6 * len(columns) / problem.rows)
+        return _warning(suspects, gone, change)._replace(is_resistible=bool(is_resistible))
     if lone := _lone_extremes(moments, suspects, whole):
         return _warning(suspects, lone, "it alone sets a slope, whatever its target")
     return None

@@ -23,7 +23,7 @@ def coefficient_table(
     scaled = blank if scale.kind == "none" else scale.of(problem).to_scaled(raw)
     if covariance:
         errors, df = covariance.std_errors, covariance.uncertainty.df
-        t = np.where(errors > 0, raw / errors, np.nan)
+        t = np.where((errors > 0) & (not covariance.is_posterior), raw / errors, np.nan)
         p_values = np.array([t_tails(x, df) if math.isfinite(x) else x for x in t.tolist()])
         margins = errors * t_quantile(level, df)
     has_inflation = (
@@ -77,4 +77,6 @@ def fit_statistics(fit: Fit, moments: Moments, covariance: Covariance | None) ->
         within_r_squared=within,
         log_likelihood=None if fit.stages else figures.log_likelihood,
     )
+    if fit.figures:  # the Gaussian likelihood is not of its model
+        figures = replace(figures, log_likelihood=None, **fit.figures)
     return figures if fit.is_least_squares else replace(figures, aic=None, bic=None)

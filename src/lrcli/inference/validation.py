@@ -14,12 +14,16 @@ from lrcli.data.moments import Moments
 from lrcli.data.rows import Rows
 from lrcli.data.runner import Sums, merged, ordered_map
 from lrcli.data.smoother import Smoother
+from lrcli.data.splits import Folds
 from lrcli.design.arithmetic import evaluate
+from lrcli.design.design import Design
+from lrcli.errors import DataError
 from lrcli.estimators.base import Estimator, Fit, paths
 from lrcli.inference.held_out import listed_predictions, unseen_levels
 from lrcli.notes import Notes
 from lrcli.results.fits import TestResult
-from lrcli.results.model import TestFigures
+from lrcli.results.model import Method, TestFigures
+from lrcli.results.predicting import Errors
 from lrcli.spec.commands import FitSpec
 from lrcli.text import counted
 
@@ -34,6 +38,7 @@ class Score:
     standard_error: float
     first_predictions: Floats  # of the first training rows, each by a fit without it
     unpredictable: int = 0
+    errors: Errors | None = None  # if squares are not its loss
 
 
 def cross_validate(
@@ -54,15 +59,24 @@ def cross_validate(
 
 
 def cross_validated(
-    fit: Fit, moments: Moments, known: Score | None, spec: FitSpec, dataset: Dataset, notes: Notes
+    fit: Fit,
+    method: Method,
+    moments: Moments,
+    known: Score | None,
+    spec: FitSpec,
+    dataset: Dataset,
+    notes: Notes,
 ) -> TestResult | None:
     """The test of a fit by its folds. `known` is its score, if choosing has found it."""
     reason = fit.why_no_folds or why_no_folds(moments, dataset)
-    score = (
-        None
-        if reason
-        else known or cross_validate([(moments, [fit.estimator])], spec, dataset)[0][0]
-    )
+    score = None
+    if fit.estimator.is_refitted and not reason:
+        try:
+            score = _refitted(fit.estimator, moments, spec, dataset)
+        except DataError as fault:
+            reason = f"a fold has no fit. {str(fault).rstrip('.')}"
+    elif not reason:
+        score = known or cross_validate([(moments, [fit.estimator])], spec, dataset)[0][0]
     if score is None:
         diverges = ", or some fold diverges at this rate" * bool(
             fit.descent and not fit.descent.converged
@@ -78,6 +92,7 @@ def cross_validated(
         float(np.sqrt(score.mse)),
         r_squared(score.mse * problem.weight, problem.total_squares(centred=True)),
     )
+    figures = score.errors.figures(figures.method, method) if score.errors else figures
     rows = moments.first_rows.frame
     return TestResult(figures, listed_predictions(moments.design, rows, score.first_predictions))
 
@@ -135,6 +150,30 @@ def _k_fold(
         Score(float(mse), float(spread), first) if np.isfinite(mse + spread) else None
         for mse, spread, first in zip(pooled, spreads, np.transpose(predictions))
     ]
+
+
+def _refitted(
+    estimator: Estimator, moments: Moments, spec: FitSpec, dataset: Dataset
+) -> Score | None:
+    folds, whole, design = moments.folds, moments.problem, moments.design
+    fewest = whole.least_squares.rank * estimator.needs_rows + 1
+    if len(folds) < len(moments.sizes) or whole.rows - moments.sizes.max() < fewest:
+        return None
+    working = np.column_stack([estimator.without(fold, moments, dataset) for fold in folds])
+    squares = sum(moments.problem_of([fold]).rss(working[:, [fold]])[0] for fold in folds)
+    first = (design.working_rows(moments.first_rows.frame) * working.T[moments.first_folds]).sum(1)
+    scoring = partial(_errors_by_own_fold, design, working, dataset.rule.folds)
+    errors = dataset.reduce(scoring, "Testing") if spec.resists else None
+    return Score(float(squares / whole.weight), np.nan, first, errors=errors)
+
+
+def _errors_by_own_fold(design: Design, working: Floats, folds: Folds, rows: Rows) -> Errors | None:
+    def of_rows(own: Rows) -> Errors:
+        every = design.encoder.encode(own.frame).combined(design.positions, working)
+        predictions = every[folds.of(own.frame, own.numbers), np.arange(len(own))]
+        return Errors.of(design, own.frame, predictions, own.weights)[0]
+
+    return merged(map(of_rows, rows.slices(sum(working.shape))))
 
 
 def _left_out_sums(smoothers: Sequence[Smoother], rows: Rows) -> Sums:

@@ -25,7 +25,9 @@ class LevelIndex:
         are_numbers = tuple(each.are_numbers for each in own)
         if are_numbers not in self._indexes:
             ids = combined_ids(list(map(_ids, self.labels.values(), are_numbers)))
-            # A level that no number spells matches no row, and gets an id that none has.
+            # A level that no number spells, or that shares its number, matches no row.
+            distinct, counts = np.unique(ids, return_counts=True)
+            ids = np.where(np.isin(ids, distinct[counts > 1]), 0, ids)
             self._indexes[are_numbers] = IdIndex(np.where(ids == 0, -1 - np.arange(len(ids)), ids))
         return self._indexes[are_numbers].codes(combined_ids([each.numbers for each in own]))
 

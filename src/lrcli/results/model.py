@@ -45,6 +45,14 @@ class Method:
     errors: str
     level: float
     where: str = ""  # the condition that its rows met
+    estimator: str = ""  # empty for least squares, penalised or not
+    quantile: float | None = None
+
+    @property
+    def title(self) -> str:
+        if self.quantile is not None:
+            return f"quantile {self.quantile:g}"
+        return {"huber": "Huber", "bayes": "Bayes"}.get(self.estimator, self.estimator)
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,8 @@ class TestFigures:
     method: str
     rmse: float
     r_squared: float | None
+    mae: float | None = None  # of Huber's fit
+    check_loss: float | None = None  # of a quantile
 
 
 @dataclass(frozen=True)
@@ -81,6 +91,9 @@ class CandidateRow:
     design: str = ""  # the part of the label that is no penalty
     ridge: float = 0.0
     lasso: float = 0.0
+    aic: float | None = None  # these, if they were the ground of the choice
+    bic: float | None = None
+    log_evidence: float | None = None
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from lrcli.design.design import Design
 from lrcli.design.frame import Frame, Variable
 from lrcli.design.gaps import filled, stand_in_level
 from lrcli.design.levels import Levels
-from lrcli.results.model import Model
+from lrcli.results.model import Method, Model, TestFigures
 from lrcli.text import quoted, visible
 
 
@@ -174,7 +174,9 @@ class Errors:
         counts = np.isfinite(errors) & np.isfinite(weights) & (weights > 0)
         errors, weights = errors[counts], weights[counts]
         centred = actual[counts] - design.centres[design.target]
-        sums = [weights @ values for values in (errors**2, np.abs(errors), centred, centred**2)]
+        sums = [
+            weights @ values for values in (errors**2, np.abs(errors), centred, centred**2, errors)
+        ]
         return Errors(len(errors), np.array([weights.sum(), *sums])), counts
 
     def merge(self, later: "Errors") -> "Errors":
@@ -188,8 +190,16 @@ class Errors:
     def mae(self) -> float:
         return float(self.sums[2] / self.sums[0])
 
+    def figures(self, name: str, method: Method) -> TestFigures:
+        """A quantile is no estimate of the mean, and is scored by its own loss."""
+        if method.quantile is not None:
+            loss = (self.mae + (2 * method.quantile - 1) * float(self.sums[5] / self.sums[0])) / 2
+            return TestFigures(name, self.rmse, None, check_loss=loss)
+        mae = self.mae if method.estimator == "huber" else None
+        return TestFigures(name, self.rmse, self.r_squared, mae)
+
     @property
     def r_squared(self) -> float | None:
-        weight, squares, _, total, total_squares = self.sums
+        weight, squares, _, total, total_squares, _ = self.sums
         spread = total_squares - total**2 / weight
         return r_squared(squares, spread if spread > 1e-13 * total_squares else 0)

@@ -92,6 +92,8 @@ class _Method(Struct, omit_defaults=True):
     errors: str
     level: float
     where: str = ""
+    estimator: str = ""
+    quantile: Figure = None
 
 
 class _Coefficient(Struct):
@@ -119,6 +121,8 @@ class _Statistics(Struct, omit_defaults=True):
     aic: Figure
     bic: Figure
     within_r_squared: Figure = None
+    log_evidence: Figure = None
+    check_loss: Figure = None
 
 
 class _Descent(Struct, omit_defaults=True):
@@ -148,13 +152,15 @@ class _Landscape(Struct):
     to_working: list[Vector]
 
 
-class _Test(Struct):
+class _Test(Struct, omit_defaults=True):
     method: str
     rmse: float
     r_squared: Figure
+    mae: Figure = None
+    check_loss: Figure = None
 
 
-class _Candidate(Struct):
+class _Candidate(Struct, omit_defaults=True):
     label: str
     cv_mse: Figure
     cv_se: Figure
@@ -166,6 +172,9 @@ class _Candidate(Struct):
     design: str
     ridge: float
     lasso: float
+    aic: Figure = None
+    bic: Figure = None
+    log_evidence: Figure = None
 
 
 class _Path(Struct):

@@ -48,6 +48,12 @@ class FitSpec(Testing, Seeded, Modelling):
     by: v.Names = flag(
         (), "Model", "A,B", "Fit each group of these columns on its own.", lists=True
     )
+    loss: Literal["squared", "huber"] = flag(
+        "squared", "Solver", "NAME", "squared, or huber to resist outliers."
+    )
+    quantile: v.Shares = flag(
+        (), "Solver", "Q", "Fit a quantile, such as 0.5, or each of a list.", lists=True
+    )
     solver: Literal["exact", "gd"] | None = flag(
         None, "Solver", "NAME", "exact, or gd for gradient descent. Default: exact."
     )
@@ -88,11 +94,30 @@ class FitSpec(Testing, Seeded, Modelling):
     scheduler: str | None = flag(None, "Scale", "ADDRESS", "Run on this Dask cluster.")
 
     def each_model(self) -> dict[str, Self]:
-        """A Spec for each formula or target, by label."""
+        """A Spec for each formula or target and each quantile, by label."""
         name, texts = ("formula", self.formula) if self.formula else ("target", self.target)
-        if len(set(texts)) < 2:
-            return {"": self}
-        return {text: self.replaced(**{name: (text,)}) for text in texts}
+        models = {text: self.replaced(**{name: (text,)}) for text in texts}
+        models = models if len(models) > 1 else {"": self}
+        if len(set(self.quantile)) < 2:
+            return models
+        return {
+            f"{label}{', ' * bool(label)}quantile {share:g}": own.replaced(quantile=(share,))
+            for label, own in models.items()
+            for share in self.quantile
+        }
+
+    @property
+    def resists(self) -> bool:
+        return self.loss == "huber" or bool(self.quantile)
+
+    @property
+    def other_estimators(self) -> list[str]:
+        own = ["--loss huber"] * (self.loss == "huber") + ["--quantile"] * bool(self.quantile)
+        return super().other_estimators + own
+
+    @property
+    def chooses_by_folds(self) -> bool:
+        return self.criterion == "cv" or (self.chooses_model and not self.bayes)
 
     @property
     def report_format(self) -> str | None:
@@ -141,6 +166,7 @@ class FitSpec(Testing, Seeded, Modelling):
             "--se hc3, which needs leverages; --se hc1 or --cluster do not": self.se == "hc3",
             "--checks, which need leverages": self.checks,
             "gradient descent": self.descends,
+            "".join(self.other_estimators): self.other_estimators,
             "--min-norm": self.min_norm,
             "--scale minmax": self.scale == "minmax",
             "a penalty": has_instruments and self.penalised,
@@ -152,8 +178,24 @@ class FitSpec(Testing, Seeded, Modelling):
             if applies and (has_effects or has_instruments):
                 raise UsageError(f"{what} do not go with {fault}.")
 
+    def _check_estimator(self, name: str) -> None:
+        faults = {
+            "gradient descent": self.descends,
+            "--se or --cluster, which are for least squares": self.errors != "classical",
+            "--cv loo; use folds, such as --cv 10": self.cv == "loo",
+            "--checks, which are of least squares": self.checks and not self.select,
+            "tests, since it has no p-values": (self.anova or self.hypothesis) and not self.resists,
+            "a list of degrees or centres; give one": self.chooses_model and not self.bayes,
+            "--loss": self.given("loss") and self.quantile,
+        }
+        for fault, applies in faults.items():
+            if applies:
+                raise UsageError(f"{name} does not go with {fault}.")
+
     def check(self) -> None:
         super().check()
+        for name in self.other_estimators:
+            self._check_estimator(name)
         format_for(self.output or "-", None, ("json",))
         self.check_format(self.format)
         if self.report and not self.report_format:
@@ -167,8 +209,9 @@ class FitSpec(Testing, Seeded, Modelling):
             "CSV holds only the coefficients. For --checks, give --format json.": (
                 self.checks and self.format == "csv" and not self.report
             ),
-            f"The limit is {limits.FITS} formulas or targets.": (
-                len(self.formula) + len(self.target) > limits.FITS
+            f"The limit is {limits.FITS} formulas, targets or quantiles.": (
+                max(len(self.formula) + len(self.target), 1) * max(len(self.quantile), 1)
+                > limits.FITS
             ),
             "A penalised fit has no standard errors to test by. Leave out the penalty.": (
                 (self.anova or self.hypothesis) and self.is_always_penalised
@@ -192,7 +235,7 @@ class FitSpec(Testing, Seeded, Modelling):
                 self.cv == "loo" and self.errors in ("cluster", "hac")
             ),
             "Choosing among candidates needs cross-validation. Leave out --cv 0.": (
-                self.chooses_model and self.cv == 0
+                self.chooses_by_folds and self.cv == 0
             ),
             "Compare learning rates for one model at a time: fix the degree and penalty.": (
                 self.chooses_model and self.chooses_rate
@@ -207,12 +250,12 @@ class FitSpec(Testing, Seeded, Modelling):
                 self.given("cv")
                 and self.cv
                 and (self.test or self.test_size)
-                and not self.chooses_model
+                and not self.chooses_by_folds
             ),
             "--split orders the folds or --test-size, and this fit has neither. Leave it out.": (
                 self.split != "random"
                 and not self.test_size
-                and (self.cv in (0, "loo") or (self.test and not self.chooses_model))
+                and (self.cv in (0, "loo") or (self.test and not self.chooses_by_folds))
             ),
             "--batch-size takes rows in order on one machine. Leave out --scheduler.": (
                 self.batch_size and self.scheduler
@@ -343,6 +386,8 @@ class BiasvarSpec(Sampling, Modelling):
             raise UsageError("--where goes with a DATA file.")
         if "auto" in (self.ridge, self.lasso):
             raise UsageError("biasvar compares the penalties that you list, as in --ridge 0.01,1.")
+        if self.criterion == "cv":
+            raise UsageError("biasvar has no folds. Give --criterion bic or aic.")
         if self.datasets < 2:
             raise UsageError("A variance needs at least --datasets 2.")
 

@@ -126,12 +126,24 @@ class Modelling(Typing):
         (0.0,), "Solver", "L|auto", "Lasso penalty, or a list to compare.", lists=True
     )
     min_norm: bool = flag(False, "Solver", "", "Of many exact fits, take the smallest.")
+    bayes: bool = flag(False, "Solver", "", "A Gaussian prior, as strong as the evidence favours.")
+    select: Literal["forward", "backward", "best"] | None = flag(
+        None, "Solver", "HOW", "Choose among the terms: forward, backward or best."
+    )
+    criterion: Literal["bic", "aic", "cv"] = flag(
+        "bic", "Solver", "NAME", "For --select: bic, aic or cv."
+    )
 
     format: v.ReportFormat = flag("table", "Output", "NAME", FORMATS)
 
     @property
     def penalised(self) -> bool:
         return self.ridge != (0.0,) or self.lasso != (0.0,)
+
+    @property
+    def other_estimators(self) -> list[str]:
+        """The flags given for those that are not least squares on every term."""
+        return ["--bayes"] * self.bayes + ["--select"] * bool(self.select)
 
     @property
     def basis_kind(self) -> str | None:
@@ -144,6 +156,13 @@ class Modelling(Typing):
             and not any("xls" in path.lower() or "*" in path for path in self.data)
         ):
             raise UsageError("--sheet goes with a workbook. Leave it out.")
+        if self.given("criterion") and not self.select:
+            raise UsageError("--criterion goes with --select.")
+        rivals = (
+            self.other_estimators + ["a penalty"] * self.penalised + ["--min-norm"] * self.min_norm
+        )
+        if self.other_estimators and len(rivals) > 1:
+            raise UsageError(f"{rivals[0]} does not go with {rivals[1]}. Leave one out.")
         shaping = self.given("centers", "width", "frequency", "harmonics", "period")
         if shaping and not self.basis:
             raise UsageError(f"{shaping[0]} needs --basis, such as gaussian, sinc or fourier.")

@@ -39,7 +39,7 @@ def fit(spec: FitSpec, data: Any = None, progress: Progress = no_progress) -> Fi
 
 
 def _fit(spec: FitSpec, dataset: Dataset) -> FitResult:
-    if spec.by and not (spec.given("cv") or spec.chooses_model):
+    if spec.by and not (spec.given("cv") or spec.chooses_by_folds):
         spec = spec.replaced(cv=0)
     tasks = []
     for label, own in spec.each_model().items():
@@ -56,7 +56,7 @@ def _fit(spec: FitSpec, dataset: Dataset) -> FitResult:
     is_checked = spec.checks or is_routine(
         dataset.estimated_rows or math.inf, len(tasks[0].blueprint.products)
     )
-    has_passes = has_passes or any(task.blueprint.rule.effects for task in tasks)
+    has_passes = has_passes or spec.resists or any(task.blueprint.rule.effects for task in tasks)
     if spec.errors != "classical" or has_passes or is_checked:
         dataset.expect_more_passes()
     fits = _fit_groups(tasks, dataset) if spec.by else _fit_together(tasks, dataset)

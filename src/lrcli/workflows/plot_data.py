@@ -149,6 +149,7 @@ def _traits(model: Model, is_of_one_input: bool, shared: set[Term]) -> list[str]
             f"{name} {value:g}" * bool(value)
             for name, value in (("ridge", method.ridge), ("lasso", method.lasso))
         ),
+        method.title,
         "descent" * bool(model.descent),
         {"none": "unscaled", "minmax": "min-max scaled", "standard": "standardised"}[method.scale]
         * bool(model.descent),

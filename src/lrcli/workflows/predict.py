@@ -275,6 +275,9 @@ class Predictor:
                 label, target = answerer.saved.label, visible(answerer.saved.design.target_name)
                 r_squared = "" if errors.r_squared is None else f", R² {errors.r_squared:.4f}"
                 figures = f"RMSE {errors.rmse:.6g}, MAE {errors.mae:.6g}{r_squared}"
+                saved = answerer.saved
+                if isinstance(saved, Model) and saved.method.quantile is not None:
+                    figures = f"check loss {errors.figures('', saved.method).check_loss:.6g}"
                 count = counted(errors.rows, "row")
                 self.notes.add(
                     f"{label}{': ' * bool(label)}Against {target} in {count}: {figures}."

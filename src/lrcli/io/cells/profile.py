@@ -4,11 +4,13 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from lrcli import limits
 from lrcli.design.frame import Variable
+from lrcli.design.levels import tidy_level
 from lrcli.io import arrow
 from lrcli.io.cells import dates
 from lrcli.io.cells.evidence import FEW_VALUES, Evidence
@@ -199,7 +201,9 @@ def _as_numbers(evidence: Evidence, context: Context, profile: Profile) -> Profi
         unit=unit,
         has_exact_floats=not (unit or evidence.words)
         and max(map(len, evidence.numbers), default=0) < 15
-        and evidence.high < LONGEST_EXACT,
+        and evidence.high < LONGEST_EXACT
+        and not any(form.padded for form in forms)
+        and not _share_values(evidence),
         is_open=profile.is_open
         or unit in (CLOCK_UNIT, RACE_UNIT)
         or (mark is not None and not is_shown),
@@ -209,6 +213,17 @@ def _as_numbers(evidence: Evidence, context: Context, profile: Profile) -> Profi
         doubt=doubt,
         advice=advice,
     )
+
+
+def _share_values(evidence: Evidence) -> bool:
+    """Whether two levels are one number, as 1.1 and 1.10 are, or 10E1 and 1E2."""
+    if all(form.digits for form in evidence.forms):
+        return False
+    cells = [cell.replace(",", ".") for cell in evidence.numbers]
+    with suppress(ValueError):
+        values = set(map(float, cells))
+        return len(values) < len(cells) and len(values) < len(set(map(tidy_level, cells)))
+    return False
 
 
 def _decimal_mark(evidence: Evidence, context: Context) -> tuple[str | None, str, bool]:

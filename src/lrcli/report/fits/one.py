@@ -11,7 +11,7 @@ from lrcli.report.fits.checks import check_parts, failure_facts
 from lrcli.report.fits.coefficients import coefficient_grid, inflated_terms
 from lrcli.report.fits.tests import test_parts
 from lrcli.results.fits import FittedModel, LeftOut, TestPrediction
-from lrcli.results.model import CandidateRow, Model, RowCounts
+from lrcli.results.model import CandidateRow, Model, RowCounts, TestFigures
 from lrcli.text import counted, listed, shortened
 
 EXACT = "exact least squares"
@@ -86,8 +86,10 @@ def solver_line(model: Model) -> str:
     ]
     how = [] if descent is None else [f"gradient descent at alpha {descent.alpha:.4g}"]
     how += [f"batches of {descent.batch_size}"] if descent and descent.batch_size else []
-    solver = ", ".join(how + penalties) or (
-        "two-stage least squares" if model.design.instruments else EXACT
+    solver = (
+        ", ".join(how + penalties)
+        or method.title
+        or ("two-stage least squares" if model.design.instruments else EXACT)
     )
     return solver + _SCALES[method.scale]
 
@@ -145,7 +147,7 @@ def _quality(model: Model, details: bool) -> list[tuple[str, str]]:
         return "   ".join(f"{name} {value}" for name, value in figures if value)
 
     fit, test = model.fit, model.test
-    spread = f"{number(fit.residual_sd, 4)} on {number(fit.df_residual)} df" * (
+    spread = f"{number(fit.residual_sd, 4)} on {number(round(fit.df_residual, 2))} df" * (
         fit.residual_sd is not None
     )
     pairs = [
@@ -159,15 +161,12 @@ def _quality(model: Model, details: bool) -> list[tuple[str, str]]:
                 ("within", share(fit.within_r_squared))
                 if model.effects
                 else ("adjusted", share(fit.adj_r_squared)),
-                ("residual sd", spread),
+                ("scale" if model.method.estimator == "huber" else "residual sd", spread),
+                ("check loss", number(fit.check_loss)),
             ),
         ),
-        (
-            "Test",
-            f"{line(('R²', share(test.r_squared)), ('RMSE', number(test.rmse)))}   ({test.method})"
-            if test
-            else "",
-        ),
+        ("Test", f"{line(*_test_figures(test))}   ({test.method})" if test else ""),
+        ("Evidence", f"log {number(fit.log_evidence)}" * (fit.log_evidence is not None)),
         ("F", f"{number(fit.f, 4)} (p {p_value(fit.f_p_value)})" * (details and fit.f is not None)),
         ("Cost", number(fit.cost) * bool(details or model.descent)),
         (
@@ -184,13 +183,19 @@ def _quality(model: Model, details: bool) -> list[tuple[str, str]]:
     return [pair for pair in pairs if pair[1]]
 
 
+def _test_figures(test: TestFigures) -> list[tuple[str, str]]:
+    if test.check_loss is not None:
+        return [("check loss", number(test.check_loss))]
+    return [("R²", share(test.r_squared)), ("RMSE", number(test.rmse)), ("MAE", number(test.mae))]
+
+
 def _doubts(fitted: FittedModel, source: str) -> list[tuple[str, str]]:
     model = fitted.model
     pairs = failure_facts(fitted.checks) if fitted.checks else []
     if (
         source
         and model.uncertainty
-        and not (model.effects or model.first_stage)
+        and not (model.effects or model.first_stage or model.method.estimator)
         and not (fitted.checks or is_routine(model.rows.used, len(model.working)))
     ):
         pairs.append(("Checks", "not run on a table this large; --checks runs them"))
@@ -209,11 +214,14 @@ def _candidates(candidates: Sequence[CandidateRow]) -> Grid:
     remarks = [", ".join(filter(None, ["chosen" * c.chosen, c.remark])) for c in shown]
     columns = filled(
         [
-            ("candidate", [candidate.label for candidate in shown]),
+            ("candidate", [shortened(candidate.label, 36) for candidate in shown]),
             ("training MSE", on_the_point(candidate.train_mse for candidate in shown)),
             ("CV MSE", on_the_point(candidate.cv_mse for candidate in shown)),
             ("± se", on_the_point((candidate.cv_se for candidate in shown), 3)),
             ("test MSE", on_the_point(candidate.test_mse for candidate in shown)),
+            ("AIC", on_the_point(candidate.aic for candidate in shown)),
+            ("BIC", on_the_point(candidate.bic for candidate in shown)),
+            ("log evidence", on_the_point(candidate.log_evidence for candidate in shown)),
             ("cost", on_the_point(c.cost if c.train_mse is None else None for c in shown)),
             ("", remarks),
         ]

@@ -23,7 +23,12 @@ _FOOTER: dict[str, Callable[[Model], str]] = {
         min((row.f or 0 for row in model.first_stage), default=None), 4
     ),
     "Residual sd": lambda model: number(model.fit.residual_sd, 4),
-    "Test RMSE": lambda model: number(model.test.rmse, 4) if model.test else "",
+    "Check loss": lambda model: number(model.fit.check_loss, 4),
+    "Log evidence": lambda model: number(model.fit.log_evidence),
+    "Test RMSE": lambda model: (
+        number(model.test.rmse, 4) if model.test and not model.method.quantile else ""
+    ),
+    "Test check loss": lambda model: number(model.test.check_loss, 4) if model.test else "",
 }
 _DETAILS: dict[str, Callable[[Model], str]] = {
     "Log-likelihood": lambda model: number(model.fit.log_likelihood),
@@ -39,6 +44,12 @@ def side_by_side(
     numbers = [f"({at})" for at in range(1, len(models) + 1)]
     targets = [model.design.target_name for model in models]
     names = targets if len(set(targets)) == len(targets) else numbers
+    if (
+        len(quantiles := dict.fromkeys(m.method.title for m in models if m.method.quantile))
+        == len(models)
+        and len({m.design.formula for m in models}) == 1
+    ):
+        names = list(quantiles)
     return [
         _legend(models, names, source),
         _table(models, names, shown.details),
@@ -65,8 +76,9 @@ def _legend(models: Sequence[Model], names: Sequence[str], source: str) -> Facts
     shared = {
         key: text for key, text in facts[0].items() if all(own.get(key) == text for own in facts)
     }
-    pairs = []
-    for name, model, own in zip(names, models, facts):
+    is_of_quantiles = names[0] == models[0].method.title
+    pairs = [("Model", shortened(models[0].design.formula, 140))] * is_of_quantiles
+    for name, model, own in () if is_of_quantiles else zip(names, models, facts):
         pairs.append((shortened(name, 20), shortened(model.design.formula, 140)))
         pairs += [
             ("", f"{key}: {text}") for key, text in own.items() if key not in ("Rows", *shared)
@@ -113,4 +125,6 @@ def _table(models: Sequence[Model], names: Sequence[str], details: bool) -> Grid
     for name, model, rows in zip(names, models, by_term):
         body = [cell for term in terms for cell in _cells(rows.get(term))[: 1 + has_errors]]
         columns.append((name + "   ", body + [cell(model) + "   " for cell in footer.values()]))
-    return Grid("Coefficients", columns, rule_before=len(first), note=_NOTE * has_errors)
+    is_bayes = all(model.method.estimator == "bayes" for model in models)
+    note = "Posterior sds in parentheses." if is_bayes else _NOTE
+    return Grid("Coefficients", columns, rule_before=len(first), note=note * has_errors)

@@ -19,6 +19,7 @@ from lrcli.spec.commands import PlotSpec
 from lrcli.workflows.plot_data import Subject
 
 _NAMED_PATHS = 12
+_GROUNDS = {"log_evidence": "log evidence", "bic": "BIC", "aic": "AIC"}
 _TALLEST = 300  # times the best error, past which a curve leaves the panel
 
 
@@ -28,7 +29,7 @@ def _along_one_axis(rows: Sequence[CandidateRow]) -> tuple[str, list[float], lis
         next(row for row in rows if row.chosen),
         dict.fromkeys(row.design for row in rows),
     )
-    if len(designs) > 1:
+    if len(designs) > 1 or len(rows) == 1:
         best = [
             min((r for r in rows if r.design == name), key=lambda r: r.cv_mse or np.inf)
             for name in designs
@@ -58,8 +59,11 @@ def _penalty_axis(canvas: Canvas, axes: Axes, strengths: Sequence[float]) -> np.
 
 
 def draw_validation(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
-    canvas = Canvas(len(subjects))
-    for axes, subject in zip(canvas.axes, subjects):
+    rows: Sequence[CandidateRow] = [row for s in subjects for row in s.model.candidates]
+    ground = next((key for key in _GROUNDS if any(getattr(row, key) for row in rows)), None)
+    canvas = Canvas(2 * len(subjects), columns=2) if ground else Canvas(len(subjects))
+    for turn, subject in enumerate(subjects):
+        axes = canvas.axes[turn * (2 if ground else 1)]
         name, places, rows = _along_one_axis(subject.model.candidates)
         is_penalty = name in ("ridge", "lasso")
         x = _penalty_axis(canvas, axes, places) if is_penalty else np.array(places)
@@ -68,7 +72,9 @@ def draw_validation(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
         ).T
         marker = "o" if len(rows) <= 25 else ""
         canvas.line(axes, x, train, "training", color=COLOURS[0], marker=marker)
-        canvas.line(axes, x, tested, "cross-validation, ± 1 se", color=COLOURS[1], marker=marker)
+        if np.isfinite(tested).any():
+            label = "cross-validation, ± 1 se"
+            canvas.line(axes, x, tested, label, color=COLOURS[1], marker=marker)
         axes.fill_between(
             x, tested - spread, tested + spread, color=COLOURS[1], alpha=0.16, linewidth=0
         )
@@ -76,7 +82,15 @@ def draw_validation(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
             canvas.line(axes, x, held_out, "test", color=COLOURS[2], marker=marker)
         at = next(at for at, row in enumerate(rows) if row.chosen)
         canvas.key("chosen", axes.axvline(x[at], **TRUTH))
-        errors, best = np.concatenate([train, tested, held_out]), np.nanmin(tested)
+        if ground:
+            beside = canvas.axes[2 * turn + 1]
+            values = np.array([getattr(row, ground) for row in rows], float)
+            beside.plot(x, values, color=COLOURS[3], marker=marker)
+            beside.axvline(x[at], **TRUTH)
+            beside.locator_params(axis="x", integer=True)
+            label_axes(beside, name, _GROUNDS[ground], "")
+        errors = np.concatenate([train, tested, held_out])
+        best = np.nanmin(tested) if np.isfinite(tested).any() else train[at]
         low, high = max(np.nanmin(errors), best / _TALLEST), min(np.nanmax(errors), best * _TALLEST)
         if high > 8 * low > 0:
             log_axis(axes, "y", low / 1.3, high * 1.3)

@@ -18,7 +18,7 @@ from lrcli.formula.tree import CONDITIONS
 from lrcli.report.plots.canvas import TRUTH, Canvas, label_axes, line_style, literal
 from lrcli.results.model import Model
 from lrcli.spec.commands import PlotSpec
-from lrcli.text import quoted, suggestion
+from lrcli.text import listed, quoted, suggestion
 from lrcli.workflows.plot_data import Subject
 
 _USUAL_ROWS, _MOST_ROWS = 30, 120
@@ -65,9 +65,11 @@ def _effects(model: Model, level: float) -> Iterator[tuple[str, Effect]]:
                     margin,
                     None if _is_indicator(model, column, deviation) else deviation,
                 )
+            elif len(term.categories) == 1 and deviation and design.effects:
+                own[row.term] = Effect(term, _level(design, column), 0.0, 0.0, None, True)
         if len(term.categories) == 1 and not term.bases:
             (name,), present = term.categories, {effect.level for effect in own.values()}
-            if own and (reference := design.references[name]) not in present:
+            if own and term.contrasted and (reference := design.references[name]) not in present:
                 label = ":".join(
                     f"{f.name}={reference}" if isinstance(f, Category) else str(f)
                     for f in term.factors
@@ -85,6 +87,16 @@ def _level(design: Design, column: Column) -> str:
     return next(
         v for v in design.levels[column.term.categories[0]] if level_key(v) == column.levels[0]
     )
+
+
+def _event_term(design: Design) -> str:
+    """Under effects, a category that was given a reference is what the fit is for."""
+    found = [
+        term.name
+        for term in design.terms
+        if design.effects and any(getattr(factor, "reference", None) for factor in term.factors)
+    ]
+    return found[0] if len(found) == 1 else ""
 
 
 def _chosen(every: dict[str, Effect], asked: Sequence[str] | None) -> list[str]:
@@ -134,7 +146,11 @@ def draw_coefficients(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
     every: dict[str, Effect] = {}
     for own in effects:
         every |= {name: effect for name, effect in own.items() if name not in every}
-    names = _chosen(every, spec.terms)
+    studied = _event_term(subjects[0].model.design)
+    names = _chosen(
+        every,
+        spec.terms or ([studied] if studied in {e.term.name for e in every.values()} else None),
+    )
     steps, count = _steps(effects, every, names, spec.per), len(names)
     is_series = (
         count > 3
@@ -174,9 +190,17 @@ def draw_coefficients(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
             if together > 1 and face == colour:
                 canvas.key(subject.label, dots)
         if is_reference.any():
-            canvas.footnote("A hollow dot is the reference.")
+            canvas.footnote(
+                "Hollow dots are references, held at zero."
+                if is_reference.sum() > 1
+                else "A hollow dot is the reference."
+            )
+        dropped = [row.term for row in subject.model.coefficients if row.estimate is None]
+        if dropped := [name for name in dropped if name not in names]:
+            canvas.footnote(f"Dropped, which can move the others: {listed(dropped, 3)}.")
         if subject.model.uncertainty:
-            canvas.footnote(f"Bars are {100 * spec.level:g}% confidence intervals.")
+            kind = "credible" if subject.model.method.estimator == "bayes" else "confidence"
+            canvas.footnote(f"Bars are {100 * spec.level:g}% {kind} intervals.")
         reach = ends.setdefault(subject.model.design.target_name, [0.0])
         reach += [*(estimates - margins), *(estimates + margins)]
     is_per_sd = any(step != 1 for step in steps.values())
@@ -203,6 +227,8 @@ def draw_coefficients(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
             axes.axvline(0, **TRUTH)
             axes.set(ylim=(len(names) - 0.4, -0.6), xlim=limits)
             axes.tick_params(labelleft=at % 4 == 0)
+    if studied and not spec.terms and len(every) > count:
+        canvas.footnote("--terms picks the other terms.")
     if count > len(names):
         canvas.footnote(f"The {len(names)} largest of {count:,} terms; --terms picks others.")
     return canvas

@@ -91,8 +91,8 @@ def draw_residuals(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
         label_axes(normal, "normal quantile", "standardised residual", prefix + "Normal Q-Q")
         label_axes(spread, fitted, "√|standardised residual|", prefix + "Scale-location")
         if not has_leverages:
-            canvas.footnote("This model keeps no leverages; a least-squares fit of it would.")
-        elif not subject.model.uncertainty:
+            canvas.footnote("This model keeps no leverages; a plain least-squares fit does.")
+        elif not subject.model.uncertainty or subject.model.method.estimator:
             canvas.footnote("Leverages are those of plain least squares.")
         label_axes(leverage, "leverage", "standardised residual", prefix + "Leverage")
         if spec.range:

@@ -43,6 +43,7 @@ from lrcli.workflows.plot_data import (
 
 _MOST_LINES = 12
 _MOST_BANDS = 4
+_DRAWS = 5
 _MOST_LEVELS = 40
 
 
@@ -67,6 +68,7 @@ class _Panel:
     axes: Axes
     spec: PlotSpec
     target: str
+    is_bayes: bool
     anchors: list[Floats] = field(default_factory=list)  # that must stay in view
     curves: list[Floats] = field(default_factory=list)
     xs: list[Floats] = field(default_factory=list)
@@ -118,7 +120,8 @@ class _Panel:
 
     @property
     def interval_name(self) -> str:
-        return f"{100 * self.spec.level:g}% {self.spec.interval}"
+        is_credible = self.is_bayes and self.spec.interval == "confidence"
+        return f"{100 * self.spec.level:g}% {'credible' if is_credible else self.spec.interval}"
 
     def set_limits(self, curves: Sequence[Floats]) -> None:
         low, high = self.drawn(np.array(tame_limits(self.anchors, curves)))
@@ -195,7 +198,7 @@ def _split(layer: _Layer, along: Variable, spec: PlotSpec) -> Variable | None:
 def _draw(by_panel: Sequence[Sequence[_Layer]], titles: Sequence[str], spec: PlotSpec) -> Canvas:
     canvas = Canvas(len(by_panel))
     panels = [
-        _Panel(canvas, axes, spec, layers[0].design.target)
+        _Panel(canvas, axes, spec, layers[0].design.target, _is_bayes(layers[0].model))
         for axes, layers in zip(canvas.axes, by_panel)
     ]
     for panel, layers, title in zip(panels, by_panel, titles):
@@ -234,6 +237,10 @@ def _draw(by_panel: Sequence[Sequence[_Layer]], titles: Sequence[str], spec: Plo
             [c for own in panels for c in own.curves] if is_one_scale else panel.curves
         )
     return canvas
+
+
+def _is_bayes(model: Model | None) -> bool:
+    return model is not None and model.method.estimator == "bayes"
 
 
 def _is_logged(layer: _Layer, along: Variable, spec: PlotSpec) -> bool:
@@ -298,6 +305,15 @@ def _draw_curves(panel: _Panel, layer: _Layer, sweep: Sweep, split: Variable | N
                 f"A {panel.interval_name} band that is wider than the data is not drawn."
             )
             continue
+        if _is_bayes(model) and model.uncertainty and len(lines) == 1:
+            draws = np.random.default_rng(panel.spec.seed).normal(size=(len(model.working), _DRAWS))
+            curves = (
+                curve[:, None] + layer.design.working_rows(frame) @ model.uncertainty.factor @ draws
+            )
+            drawn = axes.plot(
+                x, panel.drawn(curves), color=style["color"], linewidth=0.7, alpha=0.6
+            )
+            canvas.key("posterior draws", drawn[0])
         panel.curves += (edges := [curve - margins, curve + margins])
         band = axes.fill_between(
             x, *map(panel.drawn, edges), color=style["color"], alpha=0.16, linewidth=0

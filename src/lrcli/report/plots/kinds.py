@@ -21,13 +21,15 @@ class Need(NamedTuple):
 _NUMERIC = Need("a numeric feature", lambda model: axis_variable(model.design))
 _FEATURE = Need("a feature", lambda model: drawable(model.design))
 _CANDIDATES = Need(
-    "candidates (fit a list, as --degree 1..9 or --ridge auto)",
-    lambda model: any(row.cv_mse is not None for row in model.candidates),
+    "candidates (fit a list, as --degree 1..9 or --ridge auto, or --select)",
+    lambda model: any(row.train_mse is not None for row in model.candidates),
 )
 _PATH = Need(
     "a list of penalties (fit with --lasso auto or --ridge auto)", lambda model: model.path
 )
-_RESIDUALS = Need("residuals that are not all zero", lambda model: model.fit.residual_sd)
+_RESIDUALS = Need(
+    "a residual sd, which exact and quantile fits lack", lambda model: model.fit.residual_sd
+)
 _VARYING = Need("a term that varies", lambda model: model.deviations.any())
 _DESCENT = Need(
     "a model that descent can fit (refit it with --solver gd, and no --lasso)",
@@ -163,6 +165,8 @@ def check_kind(spec: PlotSpec, subjects: Sequence[Subject]) -> Kind:
             "These models have no standard errors, or absorb effects, and so no band. Leave out "
             "--interval."
         )
+    if spec.interval == "prediction" and any(s.model.method.quantile for s in subjects):
+        raise UsageError("A quantile has no prediction band. Draw --quantile 0.025,0.975 instead.")
     if kind.requires_data and not spec.data:
         raise UsageError(
             f"--kind {spec.kind} draws rows, and a model holds none. Give --data FILE."

@@ -67,4 +67,6 @@ def note_held(
         held = [v for v in drawable(design) if v not in shown]
         levels = [f"{v.name}={v.commonest}" for v in held if not v.is_numeric]
         places = ["their means"] * (len(levels) < len(held)) + [listed(levels, 4)] * bool(levels)
-        canvas.footnote(f"The other features are held at {' and '.join(places)}{moved}.")
+        said = [f"other features are held at {' and '.join(places)}"] * bool(places)
+        said += ["absorbed effects are held at their average"] * bool(design.effects)
+        canvas.footnote(f"The {'; the '.join(said)}{moved}.")

@@ -43,6 +43,7 @@ def fit_one(task: Task, gathered: Gathered, dataset: Dataset) -> FittedModel:
     if spec.descends:
         fit = GradientDescent.towards(estimator, spec).fit(moments, dataset)
     notes.extend(fit.notes)
+    moments = fit.moments or moments
     model, test, test_rows = _model(fit, moments, spec, dataset, notes), None, 0
     checks = _checked(fit, moments, gathered.sample, spec, dataset, notes)
     solved = solved_candidates(rivals)
@@ -57,7 +58,7 @@ def fit_one(task: Task, gathered: Gathered, dataset: Dataset) -> FittedModel:
             notes.warn(f"No test figures. {fault}")
     elif spec.cv:
         known = chosen.score if fit.estimator is estimator else None
-        test = cross_validated(fit, moments, known, spec, dataset, notes)
+        test = cross_validated(fit, model.method, chosen.moments, known, spec, dataset, notes)
     read, used, filtered = gathered.tally.fates["read"], moments.problem.rows, dataset.filtered_rows
     dropped = read - used - test_rows * bool(spec.test_size)
     rows = RowCounts(read + filtered, used, test_rows, dropped, filtered)
@@ -91,7 +92,9 @@ def _checked(
     if is_wanted and (found := run_checks(moments, sample, spec.errors, dataset)):
         checks, suspects = found
     if suspects and (ruling := ruling_rows(moments, suspects, fit.is_least_squares)):
-        notes.warn(ruling.warning)
+        may_resist = ruling.is_resistible and not (spec.penalised or moments.effects)
+        if not (spec.resists and may_resist):
+            notes.warn(ruling.warning + " Or --loss huber resists such rows." * may_resist)
         if checks and checks.failed:
             first = Failure("rows", ruling.finding, "Settle that first; it may cause what follows.")
             checks = replace(checks, failed=[first, *checks.failed])
@@ -108,7 +111,7 @@ def _model(fit: Fit, moments: Moments, spec: FitSpec, dataset: Dataset, notes: N
     problem, estimator = moments.problem, fit.estimator
     notes.add(*filter(None, [fit.why_no_errors]))
     standard_errors = StandardErrors(moments, spec, dataset, notes)
-    covariance = None if fit.why_no_errors else standard_errors.covariance(fit)
+    covariance = None if fit.why_no_errors else fit.covariance or standard_errors.covariance(fit)
     is_structural = bool(moments.effects or fit.stages)
     if not (problem.intercept or moments.effects):
         shift = "" if estimator.scale.kind == "none" else " Scaling divides, and does not shift."
@@ -131,6 +134,8 @@ def _model(fit: Fit, moments: Moments, spec: FitSpec, dataset: Dataset, notes: N
             errors,
             spec.level,
             dataset.condition,
+            estimator.name,
+            spec.quantile[0] if spec.quantile else None,
         ),
         coefficients=coefficient_table(fit, moments, covariance, spec.level),
         fit=fit_statistics(fit, moments, covariance),

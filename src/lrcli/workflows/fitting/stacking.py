@@ -45,7 +45,14 @@ def suits(spec: FitSpec, design: Design, blueprint: Blueprint) -> bool:
     others = (spec.penalised, spec.min_norm, spec.descends, spec.chooses_model, spec.draws)
     tests = (spec.cv, spec.test, spec.test_size, spec.checks, blueprint.is_structural)
     return (
-        not any([*others, *tests, *(v.imputed or v.is_optional for v in design.variables)])
+        not any(
+            [
+                *others,
+                *spec.other_estimators,
+                *tests,
+                *(v.imputed or v.is_optional for v in design.variables),
+            ]
+        )
         and spec.errors not in ("cluster", "hac")
         and spec.scale in (None, "none")
     )

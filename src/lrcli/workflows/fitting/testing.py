@@ -146,9 +146,10 @@ def _pairs(
 def _compared(first: Model, second: Model, notes: Notes) -> Comparison | None:
     smaller, larger = sorted((first, second), key=lambda model: len(model.working))
     structures = [
-        (m.design.target, {*m.design.effects}, m.design.instruments) for m in (first, second)
+        (m.design.target, {*m.design.effects}, m.design.instruments, m.method.title)
+        for m in (first, second)
     ]
-    if structures[0] != structures[1]:
+    if structures[0] != structures[1] or first.method.estimator == "bayes":
         return None
     added, refusal = (
         added_columns(smaller, larger),

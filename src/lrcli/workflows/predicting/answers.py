@@ -46,15 +46,24 @@ class Answerer:
         if spec.interval and not has_errors:
             raise DataError(
                 "This model has no standard errors, so it has no intervals: it is penalised, "
-                "unconverged, or has too few rows. Leave out --interval, or fit it exactly."
+                "selected, unconverged, or has too few rows. Leave out --interval, or fit it "
+                "exactly."
             )
         if saved.design.effects and (asked := spec.given("interval", "solve", "diagnostics")):
             raise DataError(
                 f"{asked[0]} needs the errors of the effects, which absorbing does not give. Write "
                 "them as terms, C(COL), if their levels are few enough."
             )
-        if saved.design.instruments and spec.diagnostics:
-            raise DataError("--diagnostics is of least squares, and this model has instruments.")
+        methods = (
+            [saved.method] if isinstance(saved, Model) else [m.method for m in saved.own.values()]
+        )
+        if spec.diagnostics and (saved.design.instruments or any(m.estimator for m in methods)):
+            raise DataError("--diagnostics is of plain least squares, and this model is not.")
+        if any(m.quantile for m in methods) and (spec.solve or spec.interval == "prediction"):
+            raise DataError(
+                "A quantile says nothing of the noise, so it has only --interval confidence. For "
+                "a range of new rows, fit --quantile 0.025,0.975."
+            )
         lone = saved if isinstance(saved, Model) else None
         if spec.diagnostics and not (
             has_errors and (lone is None or leverage_factor(lone) is not None)

@@ -222,6 +222,14 @@ class Drafter:
             raise UsageError(
                 f"{name} is instrumented, so it cannot be a term or an instrument too."
             )
+        for product in instrumented:
+            read = set(_columns_of(product))
+            for other in (p for p in (*terms, *instruments) if read <= set(_columns_of(p))):
+                self.notes.warn(
+                    f"{visible(':'.join(map(str, other)))} is taken as exogenous, though it reads "
+                    f"{listed(sorted(read))}, which is instrumented. It likely needs instruments "
+                    "too."
+                )
         if right.instruments and not (instrumented and instruments):
             raise UsageError("Too few instruments: name some that are not terms of the model.")
         intercept = right.intercept and not (spec.no_intercept and not right.effects)

@@ -109,7 +109,7 @@ def _plan(task: Task, dataset: Dataset, centres: dict[str, float]) -> _Plan:
 
 
 def _needs_rows(spec: FitSpec) -> bool:
-    return not (spec.penalised or spec.min_norm)
+    return not (spec.penalised or spec.min_norm or spec.bayes or spec.select)
 
 
 def _finished(plan: _Plan, dataset: Dataset, with_extremes: bool) -> Gathered:

@@ -146,7 +146,9 @@ def note_idle_options(
     """Those that only the fit itself can show to do nothing."""
     if spec.given("level") and not has_intervals:
         notes.warn("--level does nothing here, since this fit has no intervals.")
-    splits = spec.test_size or (spec.cv not in (0, "loo") and (spec.chooses_model or not spec.test))
+    splits = spec.test_size or (
+        spec.cv not in (0, "loo") and (spec.chooses_by_folds or not spec.test)
+    )
     samples = spec.draws or spec.batch_size or placed_inputs(blueprint.products)
     if spec.given("seed") and not (samples or (splits and spec.split == "random")):
         notes.add("--seed does nothing here, since this fit makes no random choice.")
@@ -205,14 +207,16 @@ def with_dropped_terms(left_out: LeftOut, moments: Moments, notes: Notes) -> Lef
     """Warn of each dropped term, and name the terms that make it up."""
     design, problem = moments.design, moments.problem.summed
     names = [column.name for column in design.columns]
-    constant, dependent = [], []
+    constant, dependent, references = [], [], []
     for at, parts in problem.make_ups.items():
         if design.effects and parts and design.is_reference(design.columns[at]):
-            notes.add(f"{visible(names[at])} is the reference, from which the others are measured.")
+            references.append(names[at])
         elif problem.deviations[at] == 0 and (design.intercept or not parts):
             constant.append(names[at])
         else:
             dependent.append((names[at], [names[part] for part in parts]))
+    if references:
+        notes.add(f"Held at zero, as the reference for the others: {listed(references, 4)}.")
     if constant:
         cause = "absorbed by the effects" if design.effects else "constant in the training rows"
         notes.warn(f"Dropped as {cause}: {listed(constant, 40)}.")

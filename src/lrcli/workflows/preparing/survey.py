@@ -39,7 +39,7 @@ def has_high_powers(products: Sequence[Product]) -> bool:
 
 def plan_splits(spec: FitSpec, blueprint: Blueprint, dataset: Dataset) -> None:
     """Add the held-out rows and the folds to the dataset's rule."""
-    validates = spec.chooses_model or not (spec.test or spec.test_size or spec.batch_size)
+    validates = spec.chooses_by_folds or not (spec.test or spec.test_size or spec.batch_size)
     count = spec.cv if validates and spec.cv != "loo" and spec.cv else 1
     holdout = _holdout(spec, blueprint.cluster, dataset)
     dataset.rule, trained_on = replace(dataset.rule, holdout=holdout), None

@@ -69,7 +69,9 @@ def swept_models(
     for name, estimator, count in itertools.product(*sweeps):
         parts = (name, estimator.label, f"rows {count}")
         label = ", ".join(part for part, sweep in zip(parts, sweeps) if len(sweep) > 1)
-        swept = SweptModel(label or name or "linear", designs[name], estimator, count)
+        swept = SweptModel(
+            label or name or "linear", designs[name], estimator.for_design(designs[name]), count
+        )
         size = len(swept.design.columns)
         if size > count and estimator.needs_rows:
             raise DataError(f"{swept.label}: {too_few_rows(size, count)}")
