@@ -33,7 +33,8 @@ def test_every_figure_of_a_classical_fit(cli, table, weighted):
         columns | {"p_value": oracle.pvalues, "lower": lower, "upper": upper}
     ).items():
         assert_allclose(report.column(key), values, rtol=1e-9)
-    assert report["fit"] == pytest.approx(
+    defined = {key: value for key, value in report["fit"].items() if value is not None}
+    assert defined == pytest.approx(
         {
             "r_squared": oracle.rsquared,
             "adj_r_squared": oracle.rsquared_adj,

@@ -205,3 +205,9 @@ def test_diagnostics_of_a_weighted_fit_notice_a_changed_row(cli):
     assert "not just" not in cli("predict", "m.json", "d.csv", "--diagnostics").err
     table.loc[3, "y"] += 50
     assert "not just" in cli("predict", "m.json", write("e.csv", table), "--diagnostics").err
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_constant_fit_has_no_funnel(cli, seed):
+    table = pd.DataFrame({"y": np.random.default_rng(seed).exponential(size=200)})
+    assert cli.fit(write("d.csv", table), "-f", "y ~ 1")["checks"]["failed"] == []

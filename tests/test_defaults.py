@@ -200,7 +200,7 @@ def test_an_extension_gets_its_format_or_a_refusal(cli):
 @pytest.mark.parametrize(
     "flags",
     [
-        ["--cluster", "firm", "--cluster", "g"],
+        ["--cluster", "firm", "--cluster", "g", "--cluster", "h"],
         ["--weights", "a", "--weights", "b"],
         ["--ridge", 1, "--se", "hc3"],
         ["--ridge", 1, "--min-norm"],

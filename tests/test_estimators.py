@@ -77,6 +77,26 @@ def test_ties_and_wild_values_still_give_the_least_loss(cli, seed):
     assert_allclose(after.column("estimate"), before.column("estimate"), 1e-6)
 
 
+@pytest.mark.parametrize("rows", [31, 5001])
+@pytest.mark.parametrize("flags", [["--loss", "huber"], ["--quantile", 0.5]])
+def test_it_does_not_matter_how_wild_a_target_is(cli, monkeypatch, flags, rows):
+    monkeypatch.setattr(resistant, "WHOLE_ROWS", 1000)
+    table, reports = heavy(rows, 2), []
+    for wild in (1e5, 1.2345e12, 9.96921e36):
+        table.loc[3, "y"] = wild
+        reports.append(cli.fit(write("d.csv", table), "-f", "y ~ a + b", "--cv", 0, *flags))
+    for report in reports[1:]:
+        assert_allclose(report.column("estimate"), reports[0].column("estimate"), 1e-8)
+        assert_allclose(report.column("std_error"), reports[0].column("std_error"), 1e-6)
+
+
+def test_a_list_of_quantiles_names_its_predictions_and_doubts_the_extremes(cli):
+    flags = ["-f", "y ~ a", "--quantile", "0.5,0.999", "-o", "m.json"]
+    assert "beyond quantile 0.999" in cli.fit(write("d.csv", people()), *flags).notes
+    (row,) = cli.rows("predict", "m.json", "--set", "a=50")
+    assert float(row["prediction_q0.5"]) < float(row["prediction_q0.999"])
+
+
 def test_a_fit_that_is_not_unique_or_has_no_scale_says_so(cli):
     report = cli.fit(write("d.csv", "y\n1\n2\n4\n9\n"), "-f", "y ~ 1", "--quantile", 0.5)
     assert 2 <= report.column("estimate")[0] <= 4 and "just as well" in report.notes

@@ -7,8 +7,10 @@ and each residual is the difference of two positive parts.
 import numpy as np
 
 from lrcli.core.arrays import Floats
+from lrcli.core.statistics import usual_size
 
 _STEPS = 300
+_WILD = 1e7  # times the usual size
 _INSIDE = 0.9995  # of the way to the boundary
 
 
@@ -20,15 +22,28 @@ def least_check_loss(
     columns: Floats, target: Floats, quantile: float
 ) -> tuple[Floats, bool] | None:
     """The coefficients of (k, n) columns, and whether they are unique. None if it fails."""
-    size, sizes = len(columns), np.abs(target)
-    usual = max(float(np.median(sizes)), 1e-9 * sizes.mean(), 1e-300)
+    bound = usual_size(target)
+    while True:
+        # Only a row's side of the fit matters, so wild ones are brought in, to save digits.
+        bound *= _WILD
+        tame = target.clip(-bound, bound)
+        found = _by_interior_points(columns, tame, quantile)
+        if found is None or (np.abs(found[0] @ columns[:, tame != target]) < bound / 2).all():
+            return found
+
+
+def _by_interior_points(
+    columns: Floats, target: Floats, quantile: float
+) -> tuple[Floats, bool] | None:
+    size = len(columns)
+    usual = first = usual_size(target)
     shares = np.array([np.full(len(target), 1 - quantile), np.full(len(target), quantile)])
     parts = np.maximum([-target, target], 0) + 0.3 * usual  # below the fit, and above
     wanted, solution = columns @ shares[0], np.zeros(size)
     for _ in range(_STEPS):
         misses, gap = target - solution @ columns, float(np.vdot(shares, parts))
         if gap < 1e-3 * usual:  # an outlier may have made least squares a poor guide to size
-            usual = max(float(np.median(np.abs(misses))), 1e-4 * float(np.median(sizes)), 1e-300)
+            usual = max(float(np.median(np.abs(misses))), 1e-4 * first)
             if gap < 1e-9 * usual or not check_losses(misses, quantile).any():
                 return _on_a_vertex(columns, misses, solution, shares.min(axis=0) * usual, quantile)
         ratios = parts / shares

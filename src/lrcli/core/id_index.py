@@ -6,6 +6,7 @@ from lrcli.core.arrays import Ints
 
 _SPREADER = np.uint64(0x9E3779B97F4A7C15)
 _SLOTS_PER_ID = 4
+_LEAST_BITS = 12  # so that a few ids seldom collide
 
 
 class IdIndex:
@@ -20,6 +21,13 @@ class IdIndex:
         """Each id's place in `ids`, or -1."""
         if not len(self):
             return np.full(len(ids), -1)
+        starts = np.flatnonzero(ids[1:] != ids[:-1]) + 1
+        if 0 < 3 * len(starts) < len(ids):  # in runs, as a sorted panel's are
+            starts = np.append(0, starts)
+            return np.repeat(self._looked_up(ids[starts]), np.diff(starts, append=len(ids)))
+        return self._looked_up(ids)
+
+    def _looked_up(self, ids: Ints) -> Ints:
         slots = self._slots(ids)
         codes = self._table.take(slots).astype(np.intp)
         searching = np.flatnonzero((self.ids.take(codes) != ids) & (codes >= 0))
@@ -38,7 +46,7 @@ class IdIndex:
             self._insert(start)
 
     def _rebuild(self) -> None:
-        self._bits = (len(self) * _SLOTS_PER_ID + 1).bit_length()
+        self._bits = max((len(self) * _SLOTS_PER_ID + 1).bit_length(), _LEAST_BITS)
         self._table = np.full(1 << self._bits, -1, np.int32)
         self._insert(0)
 

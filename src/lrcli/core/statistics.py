@@ -91,6 +91,11 @@ def wald_f(effects: Floats, factor: Floats) -> float | None:
     return finite(((left.T @ effects / values) ** 2).mean())
 
 
+def usual_size(values: Floats) -> float:
+    """The median size of those that are not zero."""
+    return float(np.median(np.abs(values[values != 0]))) if values.any() else 1.0
+
+
 def row_norms(matrix: Floats) -> Floats:
     """Scaled first, so that squaring cannot overflow."""
     sizes = np.abs(matrix).max(axis=1, initial=0.0)

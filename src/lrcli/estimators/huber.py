@@ -8,6 +8,7 @@ import numpy as np
 
 from lrcli.core.arrays import Floats, Ints
 from lrcli.core.problem import GramProblem
+from lrcli.core.statistics import usual_size
 from lrcli.errors import DataError
 from lrcli.estimators.resistant import Held, Resistant, Solution, Spread, typical_rows
 
@@ -39,7 +40,7 @@ class Huber(Resistant):
         sums = np.zeros(size * (size + 2) + 2) if rest is None else rest
         gram, (inner, pulls) = sums[: size**2].reshape(size, -1), sums[size**2 : -2].reshape(2, -1)
         shift = start.shift if start else np.zeros(size)
-        usual, curvature = math.sqrt(np.mean(residuals**2)), gram
+        usual, curvature = usual_size(residuals), gram
         for step in range(_STEPS):
             misses = residuals - shift @ columns
             scale = _median(np.abs(misses[typical]), *sums[-2:]) / _MEDIAN_SIZE
@@ -57,7 +58,10 @@ class Huber(Resistant):
             shift = shift + move
             if np.abs(move).max() < 1e-10 * scale + 1e-14 * np.abs(shift).max():
                 return Solution(shift, scale)
-        raise DataError(f"Huber's fit did not converge in {_STEPS:,} steps. Try --quantile 0.5.")
+        raise DataError(
+            f"Huber's fit did not converge in {_STEPS:,} steps, as can happen with very few rows. "
+            "Try --quantile 0.5."
+        )
 
     def evidence(self, columns: Floats, residuals: Floats, scale: float, rows: int) -> Floats:
         pulls = residuals.clip(-_BEND * scale, _BEND * scale)

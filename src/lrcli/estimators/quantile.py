@@ -9,11 +9,16 @@ import numpy as np
 from lrcli.core.arrays import Floats, Ints
 from lrcli.core.check_loss import check_losses, least_check_loss
 from lrcli.core.problem import GramProblem
+from lrcli.core.statistics import usual_size
+from lrcli.data.dataset import Dataset
+from lrcli.data.moments import Moments
 from lrcli.data.rows import Rows
 from lrcli.errors import DataError
+from lrcli.estimators.base import Fit
 from lrcli.estimators.resistant import Held, Resistant, Solution, Spread, typical_rows
 
 _NORMAL = NormalDist()
+_FEW_BEYOND = 5
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,16 @@ class Quantile(Resistant):
     @property
     def looseness(self) -> float:
         return 2 * math.sqrt(self.quantile * (1 - self.quantile))
+
+    def fit(self, moments: Moments, dataset: Dataset) -> Fit:
+        fit = super().fit(moments, dataset)
+        beyond = moments.problem.rows * min(self.quantile, 1 - self.quantile)
+        if fit.covariance and beyond < _FEW_BEYOND:
+            fit.notes.warn(
+                f"Only about {beyond:.2g} rows lie beyond quantile {self.quantile:g}, too few to "
+                "trust its standard errors."
+            )
+        return fit
 
     def weighted(self, rows: Rows) -> Rows:
         """A weight multiplies its row's loss, and rows are multiplied by the root of this."""
@@ -49,7 +64,7 @@ class Quantile(Resistant):
         shift, is_unique = self._least(columns * counts, residuals * counts)
         misses = (residuals - shift @ columns)[typical_rows(held)]
         spread = min(misses.std(ddof=1), np.ptp(np.quantile(misses, [0.25, 0.75])) / 1.34)
-        return Solution(shift, spread * (spread > 1e-10 * np.abs(residuals).mean()), is_unique)
+        return Solution(shift, spread * (spread > 1e-10 * usual_size(residuals)), is_unique)
 
     def _least(self, columns: Floats, residuals: Floats) -> tuple[Floats, bool]:
         if (found := least_check_loss(columns, residuals, self.quantile)) is None:

@@ -18,12 +18,13 @@ import numpy as np
 from lrcli import limits
 from lrcli.core.arrays import Floats, Ints, hashed
 from lrcli.core.problem import Estimate, GramProblem, Problem
-from lrcli.core.statistics import row_norms
+from lrcli.core.statistics import row_norms, usual_size
 from lrcli.data.dataset import Dataset
 from lrcli.data.moments import Moments
 from lrcli.data.rows import Rows
 from lrcli.data.runner import merged
 from lrcli.data.smoother import Smoother
+from lrcli.design.arithmetic import evaluate
 from lrcli.errors import DataError
 from lrcli.estimators.base import Covariance, Estimator, Fit
 from lrcli.estimators.least_squares import Exact
@@ -36,7 +37,7 @@ _WIDENING = 3
 
 
 class Held(NamedTuple):
-    """Rows in the whitened columns of least squares, with their residuals from it."""
+    """Rows in the whitened columns of least squares, with their residuals from the start."""
 
     columns: Floats  # (k, n)
     residuals: Floats
@@ -44,7 +45,7 @@ class Held(NamedTuple):
 
 
 class Solution(NamedTuple):
-    shift: Floats  # from least squares
+    shift: Floats  # from the start
     scale: float  # of the residuals
     is_unique: bool = True
 
@@ -116,12 +117,13 @@ class Resistant(Estimator):
         if not problem.least_squares.rss:
             why = "The fit is exact to rounding, so every loss gives it, with no standard errors."
             return Fit(self, plain.estimate, plain.size, why_no_errors=why)
+        start = _start(moments, problem)
         solution, evidence = _Passes.of(self, moments, problem, dataset).solved()
         whitener, notes = problem.least_squares.whitener, Notes()
+        raw = start.raw + problem.raw_whitener @ solution.shift
+        rounding = 1e-15 * row_norms(problem.raw_whitener) * np.linalg.norm(solution.shift)
         estimate = Estimate(
-            plain.estimate.working + whitener @ solution.shift,
-            plain.estimate.raw + problem.raw_whitener @ solution.shift,
-            plain.estimate.active,
+            start.working + whitener @ solution.shift, raw * (np.abs(raw) > rounding), start.active
         )
         if not solution.is_unique:
             notes.add("Other estimates fit just as well, as can happen with ties or few rows.")
@@ -143,7 +145,17 @@ class Resistant(Estimator):
         if not problem.least_squares.rss:
             return problem.exact.working
         passes = replace(_Passes.of(self, moments, problem, dataset), left_out=fold)
-        return problem.exact.working + problem.least_squares.whitener @ passes.solved()[0].shift
+        shift = passes.solved()[0].shift
+        return passes.smoother.working + problem.least_squares.whitener @ shift
+
+
+def _start(moments: Moments, problem: GramProblem) -> Estimate:
+    """Least squares; or zero, if a wild target has dragged that so far as to cost digits."""
+    design, frame, plain = moments.design, moments.first_rows.frame, problem.exact
+    target = evaluate(design.target, frame)
+    if usual_size(target - design.working_rows(frame) @ plain.working) <= 10 * usual_size(target):
+        return plain
+    return Estimate(np.zeros(problem.size), np.zeros(problem.size), plain.active)
 
 
 class _Band(NamedTuple):
@@ -180,7 +192,9 @@ class _Passes:
     def of(
         estimator: Resistant, moments: Moments, problem: GramProblem, dataset: Dataset
     ) -> "_Passes":
-        smoother = Smoother(moments.design, problem.exact.working, problem.least_squares.whitener)
+        smoother = Smoother(
+            moments.design, _start(moments, problem).working, problem.least_squares.whitener
+        )
         return _Passes(estimator, smoother, problem.rows, dataset, dataset.rule.folds.of)
 
     def solved(self) -> tuple[Solution, Floats]:
@@ -218,7 +232,7 @@ class _Passes:
         misses = sample.residuals - centre.shift @ sample.columns
         distances = _distances(sample.columns, misses, kinks)
         # Rows that tie with a kink differ from it by rounding, and all belong to the band.
-        least = 1e-9 * float(distances.mean())
+        least = 1e-9 * float(np.quantile(distances, 0.99))
         return _Band(centre, kinks, max(float(np.quantile(distances, share)), least))
 
     def _run(self, step: Callable[..., _Gathered], *arguments: object) -> _Gathered:

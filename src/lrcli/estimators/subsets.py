@@ -166,6 +166,12 @@ class Subsets(Estimator):
         if problem.size < problem.rows - 1 and not (kept := problem.least_squares.kept).all():
             names = (column.name for column, own in zip(moments.design.columns, kept) if not own)
             notes.warn(f"Not searched, as the other terms make them up: {listed(names, 6)}.")
+        if problem.size >= problem.rows - 1 and chosen == len(steps) - 1:
+            notes.warn(
+                "The search was cut off at half the rows, with the criterion still falling. With "
+                "so "
+                "many terms to pick from, that happens by chance too; go by the test figures."
+            )
         why = (
             "The data chose these terms, so the usual standard errors would be too small. To get "
             f"them on other rows, fit -f '{visible(smaller.design.formula)}'."

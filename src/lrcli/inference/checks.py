@@ -287,7 +287,7 @@ def run_checks(
         solution.rss,
         problem.rows - solution.rank,
         design.intercept * float(problem.means @ problem.exact.raw),
-        math.sqrt((explained + 1e-16 * solution.rss) / problem.weight),
+        math.sqrt(explained / problem.weight) if explained > 1e-14 * solution.rss else math.inf,
         bent[:_MOST_BENT] if min(len(bent), _MOST_BENT) * problem.rows <= _SQUARED_CELLS else [],
         may_repeat and "line()" not in design.formula,
         np.linspace(-2.5, 2.5, 21 * (problem.rows <= _FEW_ROWS)),

@@ -84,9 +84,9 @@ class StandardErrors:
 
     def first_stage(self, fit: Fit) -> tuple[FirstStage, ...]:
         """For each instrumented column, the F of the instruments in its own regression."""
-        stages, design, problem = fit.stages, self.moments.design, self.moments.problem.summed
-        if stages is None:
+        if (stages := fit.stages) is None:
             return ()
+        design, problem = self.moments.design, self.moments.problem.summed
         rows, df = [], self.df(stages.instruments.shape[1])
         for at in np.flatnonzero(is_instrumented(design) & fit.estimate.active).tolist():
             effects, squares = (

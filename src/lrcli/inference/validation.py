@@ -93,8 +93,8 @@ def cross_validated(
         r_squared(score.mse * problem.weight, problem.total_squares(centred=True)),
     )
     figures = score.errors.figures(figures.method, method) if score.errors else figures
-    rows = moments.first_rows.frame
-    return TestResult(figures, listed_predictions(moments.design, rows, score.first_predictions))
+    rows, design = moments.first_rows.frame, (fit.moments or moments).design
+    return TestResult(figures, listed_predictions(design, rows, score.first_predictions))
 
 
 def why_no_folds(moments: Moments, dataset: Dataset) -> str | None:

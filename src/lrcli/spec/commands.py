@@ -181,7 +181,7 @@ class FitSpec(Testing, Seeded, Modelling):
     def _check_estimator(self, name: str) -> None:
         faults = {
             "gradient descent": self.descends,
-            "--se or --cluster, which are for least squares": self.errors != "classical",
+            "--se or --cluster, which are for plain least squares": self.errors != "classical",
             "--cv loo; use folds, such as --cv 10": self.cv == "loo",
             "--checks, which are of least squares": self.checks and not self.select,
             "tests, since it has no p-values": (self.anova or self.hypothesis) and not self.resists,

@@ -194,6 +194,9 @@ class Predictor:
     def _output_names(self) -> list[str]:
         targets = [design.target_name for design in self._designs]
         tags = targets if len(set(targets)) == len(targets) else range(1, len(targets) + 1)
+        methods = [getattr(a.saved, "method", None) for a in self._answerers]
+        quantiles = [f"q{method.quantile:g}" for method in methods if method and method.quantile]
+        tags = quantiles if len(set(quantiles)) == len(targets) else tags
         names = [
             name + f"_{visible(str(tag))}" * (len(targets) > 1)
             for tag, answerer in zip(tags, self._answerers)

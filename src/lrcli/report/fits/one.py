@@ -214,7 +214,7 @@ def _candidates(candidates: Sequence[CandidateRow]) -> Grid:
     remarks = [", ".join(filter(None, ["chosen" * c.chosen, c.remark])) for c in shown]
     columns = filled(
         [
-            ("candidate", [shortened(candidate.label, 36) for candidate in shown]),
+            ("candidate", [shortened(candidate.label, 46) for candidate in shown]),
             ("training MSE", on_the_point(candidate.train_mse for candidate in shown)),
             ("CV MSE", on_the_point(candidate.cv_mse for candidate in shown)),
             ("± se", on_the_point((candidate.cv_se for candidate in shown), 3)),

@@ -22,7 +22,8 @@ _FOOTER: dict[str, Callable[[Model], str]] = {
     "First-stage F": lambda model: number(
         min((row.f or 0 for row in model.first_stage), default=None), 4
     ),
-    "Residual sd": lambda model: number(model.fit.residual_sd, 4),
+    "Residual sd": lambda m: number(m.fit.residual_sd, 4) * (m.method.estimator != "huber"),
+    "Huber's scale": lambda m: number(m.fit.residual_sd, 4) * (m.method.estimator == "huber"),
     "Check loss": lambda model: number(model.fit.check_loss, 4),
     "Log evidence": lambda model: number(model.fit.log_evidence),
     "Test RMSE": lambda model: (
@@ -125,6 +126,7 @@ def _table(models: Sequence[Model], names: Sequence[str], details: bool) -> Grid
     for name, model, rows in zip(names, models, by_term):
         body = [cell for term in terms for cell in _cells(rows.get(term))[: 1 + has_errors]]
         columns.append((name + "   ", body + [cell(model) + "   " for cell in footer.values()]))
-    is_bayes = all(model.method.estimator == "bayes" for model in models)
-    note = "Posterior sds in parentheses." if is_bayes else _NOTE
+    are_bayes = [model.method.estimator == "bayes" for model in models]
+    note = _NOTE + ". Bayesian fits have posterior sds." * any(are_bayes)
+    note = "Posterior sds in parentheses." if all(are_bayes) else note
     return Grid("Coefficients", columns, rule_before=len(first), note=note * has_errors)

@@ -147,10 +147,8 @@ def draw_coefficients(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
     for own in effects:
         every |= {name: effect for name, effect in own.items() if name not in every}
     studied = _event_term(subjects[0].model.design)
-    names = _chosen(
-        every,
-        spec.terms or ([studied] if studied in {e.term.name for e in every.values()} else None),
-    )
+    is_drawable = studied and studied in {effect.term.name for effect in every.values()}
+    names = _chosen(every, spec.terms or ([studied] if is_drawable else None))
     steps, count = _steps(effects, every, names, spec.per), len(names)
     is_series = (
         count > 3
