@@ -23,12 +23,13 @@ def dummies(table, effects, terms="x + z", weights=1.0):
 @pytest.mark.parametrize("weights", [None, "w"])
 @pytest.mark.parametrize("effects", ["worker", "worker firm", "firm year worker", "cell firm"])
 @pytest.mark.parametrize("seed", range(2))
-def test_equals_explicit_dummies(cli, blocks_of, seed, effects, weights):
+def test_equals_explicit_dummies(cli, blocks_of, monkeypatch, seed, effects, weights):
     table = panel(seed)
     table["cell"] = table.year.astype(str) + table.region
     oracle = dummies(table, effects.split(), weights=table[weights] if weights else 1.0)
     if seed:
         blocks_of(4000)
+        monkeypatch.setattr("lrcli.data.absorbed._SUBTRACTED_ROWS", 0)
     formula = "y ~ x + z | " + effects.replace(" ", " + ").replace("cell", "year:region")
     flags = ["--weights", weights] * bool(weights)
     report = cli.fit(write("d.csv", table), "-f", formula, *flags, "-o", "m.json")

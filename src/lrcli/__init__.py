@@ -6,14 +6,28 @@ from typing import TYPE_CHECKING, Any
 from lrcli.errors import DataError, LrcliError, UsageError
 
 if TYPE_CHECKING:
-    from lrcli.api import Regression, Regressions, fit, load
+    from lrcli.api.commands import biasvar, describe, fit, load, plot, simulate, tabulate
+    from lrcli.api.models import Regression, Regressions
 
 __version__ = "0.1.0"
-__all__ = ["DataError", "LrcliError", "Regression", "Regressions", "UsageError", "fit", "load"]
+__all__ = [
+    "DataError",
+    "LrcliError",
+    "Regression",
+    "Regressions",
+    "UsageError",
+    "biasvar",
+    "describe",
+    "fit",
+    "load",
+    "plot",
+    "simulate",
+    "tabulate",
+]
 
 
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that the command line starts without NumPy or pandas.
     if name in __all__:
-        return getattr(import_module("lrcli.api"), name)
+        return getattr(import_module("lrcli.api.commands"), name)
     raise AttributeError(f"module 'lrcli' has no attribute {name!r}")

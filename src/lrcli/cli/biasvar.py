@@ -1,7 +1,7 @@
 """Split each model's expected loss into noise, bias² and variance."""
 
 from lrcli.errors import UsageError
-from lrcli.io.output import check_outputs, write_bytes
+from lrcli.io.output import check_outputs
 from lrcli.report.messages import progress_bar, show_notes
 from lrcli.spec.commands import BiasvarSpec
 
@@ -23,10 +23,8 @@ def run(spec: BiasvarSpec, config: str | None) -> None:
     with progress_bar(spec.quiet) as progress:
         result = biasvar(spec, progress)
     if spec.plot:
-        from lrcli.report.plots.canvas import styled
-        from lrcli.report.plots.tradeoff import draw_biasvar
+        from lrcli.report.plots.tradeoff import save_biasvar
 
-        with styled():
-            write_bytes(spec.plot, draw_biasvar(result).image(spec.plot))
+        save_biasvar(result, spec.plot)
     biasvar_report(result).write("-", spec.format)
     show_notes(result.notes, spec.quiet)

@@ -20,7 +20,7 @@ def run(spec: FitSpec, config: str | None) -> None:
     from lrcli.report.fits.whole import fit_report
 
     with progress_bar(spec.quiet) as progress:
-        result = fit_and_save(spec, None, progress, config, prints=True)
+        result = fit_and_save(spec, progress, config, prints=True)
     try:
         if spec.output != "-":
             fit_report(result, Shown(spec.details, spec.checks)).write("-", spec.format)

@@ -14,11 +14,12 @@ EXAMPLES = (
 
 
 def run(spec: PlotSpec, config: str | None) -> None:
-    from lrcli.report.plots.drawing import plot_image
+    from lrcli.report.plots.drawing import plot_figure
+    from lrcli.results.model_file import load_labelled
 
     assert spec.output is not None
     check_outputs([spec.output], [*spec.model, *spec.data, config])
     with progress_bar(spec.quiet) as progress:
-        image, notes = plot_image(spec, spec.output, progress)
+        _, image, notes = plot_figure(load_labelled(spec.model), spec, spec.output, progress)
     write_bytes(spec.output, image)
     show_notes(notes, spec.quiet)

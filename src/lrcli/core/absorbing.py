@@ -24,6 +24,7 @@ _FORMING_WORK = 60  # for each row, up to which the reduced system is multiplied
 _FACTORED_LEVELS = 1000
 _FACTORED_LOOPS = (3000, 20_000)  # links beyond a tree's: at once, and if iteration is slow
 _PATIENCE = 200
+_PART_ROWS = 1 << 16
 _STEADYING = 1e-9  # makes the system regular; the iteration undoes it
 
 
@@ -51,7 +52,7 @@ def linked_sets(many: Ints, few: Ints) -> tuple[Ints, Ints]:
 class Absorber:
     def __init__(self, codes: Sequence[Ints], weights: Floats) -> None:
         """Each combination of levels that occurs, with its weight."""
-        self._totals = [np.bincount(own, weights) for own in codes]
+        self._totals = [_counted([own], weights, (int(own.max()) + 1,)) for own in codes]
         self._first, *self._rest = np.argsort(
             [-len(own) for own in self._totals], kind="stable"
         ).tolist()
@@ -69,8 +70,8 @@ class Absorber:
             )
             own[i][j], own[j][i] = table, table.T
         self._own = sparse.block_array(own, format="csr")
-        self._reduced = self._multiplied_out(len(weights))
-        squares = [(_squared(link).T @ (1 / self._pivots)).ravel() for link in self._links]
+        self._blocks = self._multiplied_out(len(weights))
+        squares = [_squares(link, 1 / self._pivots[:, 0]) for link in self._links]
         whole = self._own.diagonal()
         self._diagonal = whole - np.concatenate(squares)
         # A level that the first effect's levels make up has nothing left to solve for.
@@ -86,12 +87,13 @@ class Absorber:
     def _table(self, codes: Sequence[Ints], weights: Floats, a: int, b: int) -> Any:
         shape = len(self._totals[a]), len(self._totals[b])
         if shape[0] * shape[1] > _DENSE_CELLS * len(weights):
-            return sparse.csr_array((weights, (codes[a], codes[b])), shape)
-        cells = codes[a] * np.int64(shape[1]) + codes[b]
-        return np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape)
+            exact = weights.astype(np.int32) if weights.itemsize == 1 else weights
+            table = sparse.csr_array((exact, (codes[a], codes[b])), shape)
+            return sparse.csr_array((table.data * 1.0, table.indices.copy(), table.indptr), shape)
+        return _counted([codes[a], codes[b]], weights, shape)
 
     def _multiplied_out(self, rows: int) -> Any:
-        """None if the first effect's levels each meet too many others."""
+        """What eliminating the first effect takes from the rest. None if that is too dense."""
         counts = (np.diff(k.indptr) if sparse.issparse(k) else k.shape[1] / 4 for k in self._links)
         if (np.broadcast_to(sum(counts), len(self._pivots)) ** 2.0).sum() > _FORMING_WORK * max(
             rows, 1e6
@@ -99,38 +101,54 @@ class Absorber:
             return None
         blocks = [[None] * len(self._links) for _ in self._links]
         for j, link in enumerate(self._links):
-            scaled = sparse.diags_array(1 / self._pivots[:, 0]) @ link
+            is_sparse = sparse.issparse(link)
+            scaled = (
+                sparse.diags_array(1 / self._pivots[:, 0]) @ link
+                if is_sparse
+                else link / self._pivots
+            )
             for i in range(j + 1):
-                block = sparse.csr_array(self._links[i].T @ scaled)
+                block = self._links[i].T @ scaled
                 blocks[i][j], blocks[j][i] = block, block.T
-        return self._own - sparse.block_array(blocks, format="csr")
+        return blocks
 
     def _factorise(self, most_loops: int) -> None:
-        if self._reduced is None or self._factor is not None:
+        if self._blocks is None or self._factor is not None:
             return
-        size, counts = len(self._diagonal), np.diff(self._reduced.indptr)
-        is_hub = counts > max(size / 10, 100)  # as years are; a few of those fill in little
-        thin = self._reduced[~is_hub][:, ~is_hub]
+        size, first = len(self._diagonal), self._blocks[0][0]
+        hub = max(size / 10, 100)  # links, as years have; a few such levels fill in little
+        if size > _FACTORED_LEVELS and sparse.issparse(first):
+            links = np.diff(first.indptr)
+            if links.max() <= hub and links.sum() / 2 - 2 * len(links) > most_loops:
+                return
+        blocks = [[sparse.csr_array(block) for block in row] for row in self._blocks]
+        reduced = self._own - sparse.block_array(blocks, format="csr")
+        is_hub = np.diff(reduced.indptr) > hub
+        thin = reduced[~is_hub][:, ~is_hub]
         loops = (thin.nnz - thin.shape[0]) / 2 - np.count_nonzero(np.diff(thin.indptr) > 1)
         if size <= _FACTORED_LEVELS or (loops <= most_loops and is_hub.sum() * size <= 1e7):
             free = sparse.diags_array(self._is_free[:, 0] * 1.0)
             steadying = np.where(self._is_free[:, 0], _STEADYING * self._own.diagonal(), 1.0)
-            matrix = (free @ self._reduced @ free + sparse.diags_array(steadying)).tocsc()
+            matrix = (free @ reduced @ free + sparse.diags_array(steadying)).tocsc()
             self._factor = splu(
                 matrix, "COLAMD", diag_pivot_thresh=0, options={"SymmetricMode": True}
             )
 
-    def solved(self, sums: Sequence[Floats], squares: Floats) -> list[Floats]:
-        """Each effect's (levels, k) fit to k columns, from their sums by level and of squares."""
+    def solved(self, sums: Sequence[Floats], squares: Floats) -> tuple[list[Floats], Floats]:
+        """Each effect's (levels, k) fit to k columns, from their sums by level and of squares.
+
+        Then what the fits take from the columns' cross-products, whose error is of second order.
+        """
         means = sums[self._first] / self._pivots
-        found = {self._first: means}
+        found, taken = {self._first: means}, means.T @ sums[self._first]
         if self._rest:
             wanted = np.vstack([sums[at] - k.T @ means for at, k in zip(self._rest, self._links)])
-            left = squares - np.einsum("ij,ij->j", means, sums[self._first])
+            left = squares - np.diagonal(taken)
             rest = self._iterated(wanted * self._is_free, left, ATTAINABLE * squares)
             found |= zip(self._rest, np.split(rest, self._ends))
+            taken += rest.T @ wanted + wanted.T @ rest - rest.T @ self._times(rest)
             means -= self._passed_on(rest)
-        return [found[at] for at in range(len(sums))]
+        return [found[at] for at in range(len(sums))], (taken + taken.T) / 2
 
     def _passed_on(self, values: Floats) -> Floats:
         """The mean of these over each level of the first effect."""
@@ -140,12 +158,13 @@ class Absorber:
         )
 
     def _times(self, values: Floats) -> Floats:
-        if self._reduced is not None:
-            return self._reduced @ values * self._is_free
-        means = self._passed_on(values)
-        return (
-            self._own @ values - np.vstack([link.T @ means for link in self._links])
-        ) * self._is_free
+        if self._blocks is None:
+            means = self._passed_on(values)
+            taken = [link.T @ means for link in self._links]
+        else:
+            parts = np.split(values, self._ends)
+            taken = [sum(block @ own for block, own in zip(row, parts)) for row in self._blocks]
+        return (self._own @ values - np.vstack(taken)) * self._is_free
 
     def _iterated(self, wanted: Floats, left: Floats, floor: Floats) -> Floats:
         solution = np.zeros_like(wanted)
@@ -157,8 +176,20 @@ class Absorber:
         raise NotConverged
 
 
-def _squared(table: Any) -> Any:
-    return table.power(2) if sparse.issparse(table) else table * table
+def _counted(codes: Sequence[Ints], weights: Floats, shape: tuple[int, ...]) -> Floats:
+    """A dense table, filled a part at a time so that no copy of all the rows is made."""
+    table = np.zeros(shape)
+    for start in range(0, len(weights), _PART_ROWS):
+        first, *others = (own[start : start + _PART_ROWS].astype(np.intp) for own in codes)
+        cells = first * shape[1] + others[0] if others else first
+        np.add.at(table.reshape(-1), cells, weights[start : start + _PART_ROWS].astype(float))
+    return table
+
+
+def _squares(table: Any, weights: Floats) -> Floats:
+    if sparse.issparse(table):
+        return weights @ table.power(2)
+    return np.einsum("i,ij,ij->j", weights, table, table)
 
 
 def _conjugate_gradients(

@@ -1,11 +1,12 @@
 """The moments of a design's columns, with the absorbed effects taken out of each.
 
 A pass sums the columns by level, and the effects are solved from that. The next takes the
-cross-products of what is left in each row, since subtracting them from the whole would lose digits.
+cross-products of what is left in each row, where subtracting them from the whole loses digits.
 If the effects were nearly all of a column, that pass sums the rest by level, for another round.
 """
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -19,7 +20,7 @@ from lrcli.core.extended import Extended
 from lrcli.core.id_index import IdIndex
 from lrcli.core.matrix import Matrix
 from lrcli.data.dataset import Dataset
-from lrcli.data.effects import Layout, disconnected_sets, without_singletons
+from lrcli.data.effects import Combinations, Layout, Sets, disconnected_sets, without_singletons
 from lrcli.data.gathering import described
 from lrcli.data.groups import level_codes
 from lrcli.data.moments import Absorbed, SummedMoments
@@ -35,6 +36,9 @@ from lrcli.formula.terms import category_columns
 from lrcli.text import listed
 
 _ROUNDS = 5
+# With this much left of every column, subtracting costs two digits at most. With these rows, one
+# that rules the fit stands out before the effects are taken out.
+_SUBTRACTED_SHARE, _SUBTRACTED_ROWS = 0.01, 200_000
 
 
 @dataclass
@@ -112,7 +116,7 @@ class _Pass:
         cross_products = CrossProducts.of(matrix, np.array([len(rows)]))
         if not cross_products.is_below(LARGEST**2):
             encoder.refuse_undefined(rows.frame)
-        suspects = suspects_in(rows, matrix, cross_products.by_fold) if self.fitted else None
+        suspects = suspects_in(rows, matrix, cross_products.by_fold)
         return _Sums(
             cross_products,
             by_level,
@@ -136,14 +140,14 @@ def absorbed_moments(dataset: Dataset, draft: Design) -> tuple[Tally, list[Summe
     sizes, rows = [len(own.ids) for own in levels], int(combinations.counts.sum(dtype=np.int64))
     tally.fates["singleton"], tally.fates["used"] = tally.fates["used"] - rows, rows
     _check_sizes(design, sizes, rows)
-    sets = disconnected_sets(combinations, sizes)
-    weights = (
-        combinations.counts.astype(float) if combinations.weights is None else combinations.weights
-    )
-    absorber = Absorber(combinations.codes, weights)
-    del combinations, weights
     dataset.rule = replace(dataset.rule, live_levels=tuple(IdIndex(own.ids) for own in levels))
-    of_pass, whole, sums = _taken_out(dataset, _Pass(design, sizes, [], True), absorber)
+    of_pass = _Pass(design, sizes, [], True)
+    with ThreadPoolExecutor(1) as pool:  # this takes one core, and needs nothing from the pass
+        prepared = pool.submit(_prepared, combinations, sizes)
+        del combinations
+        first = [_summed(dataset, of_pass)]
+        sets, absorber = prepared.result()
+    of_pass, whole, sums = _taken_out(dataset, of_pass, first.pop(), absorber, rows)
     total = whole[-1, -1] - whole[0, -1] ** 2 / whole[0, 0]
     absorbed = Absorbed(
         levels, of_pass.fitted, absorber.level_weights, sets, max(float(total), 0.0)
@@ -172,6 +176,11 @@ def absorbed_moments(dataset: Dataset, draft: Design) -> tuple[Tally, list[Summe
     return tally, [moments]
 
 
+def _prepared(found: Combinations, sizes: Sequence[int]) -> tuple[list[Sets], Absorber]:
+    weights = found.counts if found.weights is None else found.weights
+    return disconnected_sets(found, sizes), Absorber(found.codes, weights)
+
+
 def _check_sizes(design: Design, sizes: Sequence[int], rows: int) -> None:
     if not rows:
         raise NoRows(
@@ -192,23 +201,29 @@ def _summed(dataset: Dataset, of_pass: _Pass) -> _Sums:
     return sums
 
 
-def _taken_out(dataset: Dataset, of_pass: _Pass, absorber: Absorber) -> tuple[_Pass, Floats, _Sums]:
+def _taken_out(
+    dataset: Dataset, of_pass: _Pass, sums: _Sums, absorber: Absorber, rows: int
+) -> tuple[_Pass, Floats, _Sums]:
     """The last pass, the cross-products before any effect was taken out, and those after."""
-    sums = _summed(dataset, of_pass)
-    whole = sums.cross_products.by_fold[0]
+    whole, is_long = sums.cross_products.by_fold[0].copy(), rows >= _SUBTRACTED_ROWS
     squares = np.diagonal(whole)[1:]
-    for _ in range(_ROUNDS):
+    for turn in range(_ROUNDS):
         assert sums.by_level is not None
         by_level = [np.ascontiguousarray(own.T) for own in sums.by_level.settle()]
         try:
-            steps = absorber.solved(by_level, squares)
+            steps, taken = absorber.solved(by_level, squares)
         except NotConverged:
             break
-        left = squares - sum(np.einsum("ij,ij->j", own, step) for own, step in zip(by_level, steps))
+        left = squares - np.diagonal(taken)
         fitted = [np.ascontiguousarray(step.T) for step in steps]
         fitted = [own + step for own, step in zip(of_pass.fitted, fitted)] or fitted
         is_last = bool((WANTED * left >= 2 * ATTAINABLE * squares).all())
         of_pass = replace(of_pass, fitted=fitted, sums_by_level=not is_last)
+        if not turn and is_long and (left >= _SUBTRACTED_SHARE * squares).all():
+            products = sums.cross_products.by_fold[0]
+            products[1:, 1:] -= taken
+            products[0, 1:] = products[1:, 0] = 0
+            return of_pass, whole, replace(sums, by_level=None)
         del by_level, steps, sums
         sums = _summed(dataset, of_pass)
         squares, before = np.diagonal(sums.cross_products.by_fold[0])[1:], squares

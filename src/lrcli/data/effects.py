@@ -15,6 +15,7 @@ from lrcli.data.tally import Tally
 from lrcli.io import arrow
 from lrcli.io.arrow import Array
 
+_FIRST_ROWS = 200_000
 _MERGED_FROM = 8_000_000  # combinations held, from which those of different blocks are merged
 
 
@@ -95,9 +96,8 @@ def without_singletons(layout: Layout) -> tuple[list[EffectLevels], Combinations
     """A row alone in some level tells nothing, and without it another may be alone."""
     found = Combinations.joined(layout.pieces)
     layout.pieces = []
-    sizes = [
-        np.bincount(c, found.counts, len(own.ids)) for c, own in zip(found.codes, layout.levels)
-    ]
+    counts = None if found.counts.max() == 1 else found.counts
+    sizes = [np.bincount(c, counts, len(own.ids)) for c, own in zip(found.codes, layout.levels)]
     if any((own == 1).any() for own in sizes):
         found = found.where(_survivors(found, sizes))
     levels = []
@@ -144,8 +144,10 @@ def disconnected_sets(found: Combinations, sizes: Sequence[int]) -> list[Sets]:
     from lrcli.core.absorbing import linked_sets
 
     by_size = sorted(range(len(sizes)), key=lambda at: -sizes[at])
-    every = (
-        Sets((a, b), *linked_sets(found.codes[a], found.codes[b]))
-        for a, b in itertools.combinations(by_size, 2)
-    )
-    return [sets for sets in every if sets.count > 1]
+    apart = []
+    for a, b in itertools.combinations(by_size, 2):
+        # The first rows mostly suffice to connect a small effect.
+        many, few = (found.codes[at][:_FIRST_ROWS] for at in (a, b))
+        if few.max() + 1 < sizes[b] or linked_sets(many, few)[1].any():
+            apart.append(Sets((a, b), *linked_sets(found.codes[a], found.codes[b])))
+    return [sets for sets in apart if sets.count > 1]

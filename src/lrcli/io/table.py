@@ -4,7 +4,6 @@ import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from lrcli.io.streams import ByteSource, Spool
 from lrcli.io.text.layout import NO_HEADER
 from lrcli.io.text.source import TextSource
 from lrcli.spec.groups import Reading
+from lrcli.spec.values import InMemory
 
 HEAD_BYTES = 1 << 20
 _UNREAD_SUFFIXES = (
@@ -102,20 +102,20 @@ class Piece:
 
 
 class Table:
-    def __init__(self, data: Sequence[str] | Source | Any, reading: Reading) -> None:
-        """`data` is paths and globs, one open source, or a pandas DataFrame."""
+    def __init__(self, data: Sequence[str] | Source, reading: Reading) -> None:
+        """`data` is paths and globs, one open source, or one table in memory."""
         self.reading, self.repeats = reading, list[str]()
         self.joins_files = True
-        if isinstance(data, Sequence):
-            self.files, self.repeats = find_files(data)
-            self.first = open_source(self.files[0], reading)
-        elif isinstance(data, Source):
+        if isinstance(data, Source):
             self.files, self.first = [File(data.name)], data
-        else:
+        elif isinstance(data[0], InMemory):
             from lrcli.io.typed.dataframe import DataFrameSource
 
-            self.first = DataFrameSource(data, "the DataFrame")
+            self.first = DataFrameSource(data[0].frame, str(data[0]))
             self.files = [File(self.first.name, suffix=".arrow")]
+        else:
+            self.files, self.repeats = find_files(data)
+            self.first = open_source(self.files[0], reading)
         self.columns = self.first.columns
         self._open = {0: self.first}
         self.head, self.is_all_head = self._read_head()

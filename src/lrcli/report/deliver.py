@@ -1,7 +1,5 @@
 """Running fit and writing the files that it asks for, from the command line and Python alike."""
 
-from typing import Any
-
 from lrcli.data.runner import Progress, no_progress
 from lrcli.io.output import check_outputs
 from lrcli.report.document import Picture
@@ -14,7 +12,6 @@ from lrcli.workflows.fit import fit
 
 def fit_and_save(
     spec: FitSpec,
-    data: Any = None,
     progress: Progress = no_progress,
     config: str | None = None,
     prints: bool = False,
@@ -22,7 +19,7 @@ def fit_and_save(
     check_outputs(
         [spec.output, spec.report, "-" if prints else None], [*spec.data, spec.test, config]
     )
-    result = fit(spec, data, progress)
+    result = fit(spec, progress)
     pictures: list[Picture] = []
     if spec.draws:
         from lrcli.report.plots.routine import routine_pictures, write_pictures

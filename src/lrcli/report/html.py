@@ -55,7 +55,7 @@ def _grid(grid: Grid) -> str:
     )
 
 
-def document_bytes(parts: Sequence[Part], notes: Sequence[str]) -> bytes:
+def fragment(parts: Sequence[Part], notes: Sequence[str]) -> str:
     blocks = []
     for part in parts:
         if isinstance(part, str):
@@ -75,7 +75,11 @@ def document_bytes(parts: Sequence[Part], notes: Sequence[str]) -> bytes:
     if notes:
         items = "".join(f"<li>{escaped(note)}</li>\n" for note in notes)
         blocks.append(f"<h2>Notes</h2>\n<ul>\n{items}</ul>")
+    return "\n".join(blocks)
+
+
+def document_bytes(parts: Sequence[Part], notes: Sequence[str]) -> bytes:
     head = f'<meta charset="utf-8">\n<title>lrcli report</title>\n<style>{_STYLE}</style>'
-    body = "\n".join(blocks)
+    body = fragment(parts, notes)
     page = f'<html lang="en">\n<head>\n{head}\n</head>\n<body>\n{body}\n</body>\n</html>'
     return f"<!DOCTYPE html>\n{page}\n".encode()

@@ -27,6 +27,18 @@ _SWITCHES = dict.fromkeys(("true", "yes", "on", "y", "t", "1"), True) | dict.fro
 )
 
 
+class InMemory(str):
+    """In place of a path: the name of a DataFrame, which it carries."""
+
+    frame: Any
+
+    @staticmethod
+    def of(name: str, frame: Any) -> "InMemory":
+        own = InMemory(name)
+        own.frame = frame
+        return own
+
+
 def value_of(kind: Any, value: Any) -> Any:
     if NoneType in get_args(kind):
         kind = get_args(kind)[0]

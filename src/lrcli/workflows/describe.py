@@ -63,13 +63,13 @@ class Description:
     notes: Notes
 
 
-def describe(spec: DescribeSpec, data: Any = None, progress: Progress = no_progress) -> Description:
-    if data is None and not spec.data:
+def describe(spec: DescribeSpec, progress: Progress = no_progress) -> Description:
+    if not spec.data:
         raise UsageError("Give the data to describe: files, globs, or - for stdin.")
     runner = Runner(spec.threads, progress)
     with (
         np.errstate(all="ignore"),
-        closing(Dataset(spec.data if data is None else data, spec, runner)) as dataset,
+        closing(Dataset(spec.data, spec, runner)) as dataset,
     ):
         dataset.tolerates_faults = True
         return dataset.settled(partial(_describe, spec, dataset))

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -26,14 +25,13 @@ from lrcli.workflows.preparing.blueprint import Drafter
 from lrcli.workflows.preparing.moments import Task, gather_moments
 
 
-def fit(spec: FitSpec, data: Any = None, progress: Progress = no_progress) -> FitResult:
-    """`data` is a DataFrame to fit in place of the Spec's files."""
-    if data is None and not spec.data:
+def fit(spec: FitSpec, progress: Progress = no_progress) -> FitResult:
+    if not spec.data:
         raise UsageError("Give the data to fit: files, globs, or - for stdin.")
     with (
         np.errstate(all="ignore"),
         closing(open_runner(spec.scheduler, spec.threads, progress)) as runner,
-        closing(Dataset(spec.data if data is None else data, spec, runner)) as dataset,
+        closing(Dataset(spec.data, spec, runner)) as dataset,
     ):
         return dataset.settled(partial(_fit, spec, dataset))
 

@@ -19,7 +19,6 @@ from lrcli.formula.terms import category_columns
 from lrcli.notes import Notes
 from lrcli.results.groups import GroupedModel, Saved
 from lrcli.results.model import Model
-from lrcli.results.model_file import load_labelled
 from lrcli.results.points import SAMPLE_ROWS, Points, points_of, sample_rows
 from lrcli.spec.commands import PlotSpec
 from lrcli.spec.groups import Modelling, Reading
@@ -31,10 +30,12 @@ from lrcli.workflows.preparing.survey import survey
 
 
 def subjects_for(
-    spec: PlotSpec, reads_data: bool, progress: Progress
+    models: Sequence[Saved], spec: PlotSpec, reads_data: bool, progress: Progress
 ) -> tuple[list[Subject], Notes]:
     """One for each model, or each group of one; and the notes on reading their rows."""
-    subjects, notes = _named_subjects(spec, reads_data, progress) if spec.model else ([], Notes())
+    subjects, notes = (
+        _named_subjects(models, spec, reads_data, progress) if models else ([], Notes())
+    )
     if spec.labels is None:
         return subjects, notes
     if len(spec.labels) != len(subjects):
@@ -78,9 +79,8 @@ def data_alone(spec: PlotSpec, progress: Progress) -> tuple[Design, Points, Note
 
 
 def _named_subjects(
-    spec: PlotSpec, reads_data: bool, progress: Progress
+    models: Sequence[Saved], spec: PlotSpec, reads_data: bool, progress: Progress
 ) -> tuple[list[Subject], Notes]:
-    models = load_labelled(spec.model)
     plain = [model for model in models if isinstance(model, Model)]
     if len(plain) == len(models):
         stem = os.path.splitext(os.path.basename(spec.model[0]))[0]

@@ -46,6 +46,7 @@ class Predicted:
     numbers: list[Floats]  # the prediction, and the columns that go with it
     note_codes: Ints
     note_texts: list[str]  # the first is empty
+    residuals: list[Floats]  # of each model, if blocks are kept and the rows have its target
 
 
 @dataclass
@@ -71,7 +72,6 @@ class Predictor:
         self,
         models: Sequence[Saved],
         spec: PredictSpec,
-        data: Any = None,
         progress: Progress = no_progress,
     ) -> None:
         self.spec, self.notes = spec, Notes()
@@ -92,13 +92,13 @@ class Predictor:
         needed += [
             variable for design in self._designs for variable in design.variables_of(*of_groups)
         ]
-        self._only_constants = data is None and not spec.data and not spec.grid
+        self._only_constants = not (spec.data or spec.grid)
         if self._only_constants and needed and not spec.set:
             raise UsageError(
                 "Give rows to predict: files, - for stdin, --grid, or --set COLUMN=VALUE."
             )
         self._constants = self._set_values()
-        self.dataset = self._opened(data, Runner(spec.threads, progress))
+        self.dataset = self._opened(Runner(spec.threads, progress))
         names = dict.fromkeys(n for n in [*(v.name for v in needed), *self._by] if n not in derived)
         unset = [
             n
@@ -141,11 +141,10 @@ class Predictor:
         own = design.features + design.variables_of(design.target, design.weights)
         return [variable for variable in own if variable.name != solvable(design, spec.solve).name]
 
-    def _opened(self, data: Any, runner: Runner) -> Dataset:
+    def _opened(self, runner: Runner) -> Dataset:
         spec, expected = self.spec, [v for design in self._designs for v in design.variables]
+        data: Any = spec.data
         if spec.grid:
-            if data is not None:
-                raise UsageError("grid makes the rows. Leave out the data.")
             axes = [(self._known.resolve(name), values) for name, values in spec.grid]
             if both := [name for name, _ in axes if name in self._constants]:
                 raise UsageError(f"{visible(both[0])} has both --set and --grid. Leave one out.")
@@ -153,7 +152,7 @@ class Predictor:
             data = text_source("--grid", grid_csv(axes), spec)
         elif self._only_constants:
             data = text_source("--set", b"row\n1\n", Reading())
-        return Dataset(spec.data if data is None else data, spec, runner, expected, self._constants)
+        return Dataset(data, spec, runner, expected, self._constants)
 
     @cached_property
     def _known(self) -> ColumnNames:
@@ -247,7 +246,12 @@ class Predictor:
             len(frame), int(np.count_nonzero(empty)), _rows_by_kind(remarks, len(frame)), errors
         )
         numbers = [column for answer in answers for column in answer.numbers]
-        block = Predicted(frame.places, parsed.passed, numbers, codes, texts)
+        residuals = [
+            evaluate(design.target, frame) - answer.numbers[0]
+            for design, answer, measures in zip(self._designs, answers, self._measures)
+            if measures and self.kept_blocks is not None
+        ]
+        block = Predicted(frame.places, parsed.passed, numbers, codes, texts, residuals)
         return block, render(block), counts
 
     def _summarise(self, counts: _Counts) -> None:

@@ -68,7 +68,10 @@ def _listing(groups: GroupedModel) -> Grid:
         ("R²", aligned([share(m.fit.r_squared if m else None) for m in models])),
         ("test RMSE", on_the_point((m.test.rmse if m and m.test else None for m in models), 4)),
     ]
-    note = "Standard errors in parentheses. --format csv or json has every figure."
+    has_errors = any(model and model.uncertainty for model in models)
+    note = (
+        "Standard errors in parentheses. " * has_errors + "--format csv or json has every figure."
+    )
     texts = frozenset(range(len(groups.levels)))
     return Grid("Coefficients", columns + filled(figures), texts, note=note, named_by=len(texts))
 

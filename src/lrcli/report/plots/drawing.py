@@ -1,19 +1,26 @@
 """plot: saved models, and perhaps rows, as one figure."""
 
-from lrcli.data.runner import Progress
+from collections.abc import Sequence
+
+from matplotlib.figure import Figure
+
+from lrcli.data.runner import Progress, no_progress
 from lrcli.notes import Notes
 from lrcli.report.plots.basis import draw_formula
 from lrcli.report.plots.canvas import image_format, styled
 from lrcli.report.plots.fits import draw_data
 from lrcli.report.plots.kinds import KINDS, check_kind
+from lrcli.results.groups import Saved
 from lrcli.spec.commands import PlotSpec
 from lrcli.workflows.plot import data_alone, subjects_for
 
 
-def plot_image(spec: PlotSpec, path: str, progress: Progress) -> tuple[bytes, Notes]:
-    """The image in the format of `path`, and the notes on reading its rows."""
+def plot_figure(
+    models: Sequence[Saved], spec: PlotSpec, path: str, progress: Progress = no_progress
+) -> tuple[Figure, bytes, Notes]:
+    """With its image in the format of `path`, and the notes on reading its rows."""
     image_format(path)
-    subjects, notes = subjects_for(spec, KINDS[spec.kind].reads_data, progress)
+    subjects, notes = subjects_for(models, spec, KINDS[spec.kind].reads_data, progress)
     kind = check_kind(spec, subjects)
     with styled():
         if subjects:
@@ -24,4 +31,4 @@ def plot_image(spec: PlotSpec, path: str, progress: Progress) -> tuple[bytes, No
             design, points, notes = data_alone(spec, progress)
             canvas = draw_data(design, points, spec)
         canvas.restyle(spec)
-        return canvas.image(path, spec.title), notes
+        return canvas.figure, canvas.image(path, spec.title), notes

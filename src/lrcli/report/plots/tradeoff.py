@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from lrcli.io.output import write_bytes
 from lrcli.report.plots.canvas import (
     COLOURS,
     TRUTH,
@@ -13,6 +14,7 @@ from lrcli.report.plots.canvas import (
     label_axes,
     literal,
     log_axis,
+    styled,
     tame_limits,
 )
 from lrcli.workflows.sweeps.results import BiasvarResult
@@ -21,7 +23,12 @@ _MODELS_DRAWN = 12
 _SIDE_BY_SIDE = 6
 
 
-def draw_biasvar(result: BiasvarResult) -> Canvas:
+def save_biasvar(result: BiasvarResult, path: str) -> None:
+    with styled():
+        write_bytes(path, _figure(result).image(path))
+
+
+def _figure(result: BiasvarResult) -> Canvas:
     models = result.models
     spread_out = (
         np.linspace(0, len(models) - 1, min(len(models), _MODELS_DRAWN)).round().astype(int)
