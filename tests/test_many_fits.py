@@ -140,7 +140,7 @@ def test_the_stack_gives_what_fitting_one_by_one_does(cli, blocks_of, monkeypatc
     blocks_of(20_000)
     stacked = cli.fit("d.csv", *flags, "--by", "shop", "-o", "stack.json")
     as_csv = pd.DataFrame(cli.rows("fit", "d.csv", *flags, "--by", "shop", "--format", "csv"))
-    assert len(lrcli.load("stack.json")._models[0].stack.used) > 60
+    assert len(lrcli.load("stack.json").models[0].stack.used) > 60
     monkeypatch.setattr("lrcli.workflows.fitting.stacking.suits", lambda *_: False)
     one_by_one = cli.fit("d.csv", *flags, "--by", "shop", "-o", "each.json")
     is_plain = []
