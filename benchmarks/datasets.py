@@ -52,7 +52,8 @@ def _with_firms(table: pl.DataFrame) -> pl.DataFrame:
 
 def _in_groups(rows: int, groups: int, is_sorted: bool, is_named: bool) -> pl.DataFrame:
     """Each group has an intercept, a first slope and a centre of its own."""
-    random, table = np.random.default_rng(17), _numbers(rows, 5, 17)
+    random = np.random.default_rng(17)
+    table = _numbers(rows, 5, 17)
     codes = random.integers(groups, size=rows)
     codes = np.sort(codes) if is_sorted else codes
     shift, slope, centre = (pl.Series(own[codes]) for own in random.normal(size=(3, groups)))
@@ -86,7 +87,8 @@ class Files:
     """`files["tall.csv"]` is the path of that file, which is made if it is not there."""
 
     def __init__(self, folder: Path, scale: float) -> None:
-        self.folder, self.scale = folder / f"scale-{scale:g}", scale
+        self.folder = folder / f"scale-{scale:g}"
+        self.scale = scale
         self.folder.mkdir(parents=True, exist_ok=True)
 
     def __getitem__(self, name: str) -> str:

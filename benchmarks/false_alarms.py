@@ -28,7 +28,9 @@ def simulated(rows: int, fault: str | None, random: np.random.Generator) -> pd.D
 
 def verdicts(rows: int, fault: str | None, fits: int) -> tuple[float, float]:
     """The shares of fits with a warning, and with a failed check of the kind at fault."""
-    random, warned, failed = np.random.default_rng([rows, len(fault or "")]), 0, 0
+    random = np.random.default_rng([rows, len(fault or "")])
+    warned = 0
+    failed = 0
     kinds = {"bend": ["bend", "lack_of_fit"], "funnel": ["spread"]}.get(fault or "")
     for _ in range(fits):
         with warnings.catch_warnings(record=True) as said:

@@ -131,7 +131,8 @@ def by_group(files: Files, name: str, title: str, against: str = "R") -> Job:
 
 
 def absorbed(files: Files, name: str, title: str, effects: str = "worker + firm + year") -> Job:
-    path, formula = files[name], f"y ~ x1 + x2 + x3 | {effects}"
+    path = files[name]
+    formula = f"y ~ x1 + x2 + x3 | {effects}"
     slopes = picked("coefficients", "estimate", slice(2))
     ours = fit(path, "-f", formula, "--cluster", "worker", answer=slopes)
     peers = {"pyfixest": peer("pyfixest_panel", path, formula, "worker")}
@@ -170,11 +171,9 @@ def saved_model(files: Files) -> str:
 
 
 def predict(files: Files, everything: bool) -> Job:
-    data, pickled, output = (
-        files["tall.csv"],
-        files.folder / "model.pickle",
-        str(files.folder / "out.csv"),
-    )
+    data = files["tall.csv"]
+    pickled = files.folder / "model.pickle"
+    output = str(files.folder / "out.csv")
     subprocess.run(
         peer("train_for_prediction", data, pickled).arguments, check=True, capture_output=True
     )
@@ -220,7 +219,8 @@ def first_command(files: Files) -> Job:
 
 
 def simulate(files: Files) -> Job:
-    rows, output = int(10_000_000 * files.scale), str(files.folder / "out.csv")
+    rows = int(10_000_000 * files.scale)
+    output = str(files.folder / "out.csv")
     arguments = [LRCLI, "simulate", "--truth", "4 + 6*x", "--rows", str(rows), "-o", output]
     theirs = peer("numpy_simulate", rows, output, answer=last_row(output, 2))
     return Job(
@@ -248,7 +248,8 @@ def biasvar(files: Files) -> Job:
 
 
 def plot(files: Files) -> Job:
-    data, image = files["tall.csv"], str(files.folder / "plot.png")
+    data = files["tall.csv"]
+    image = str(files.folder / "plot.png")
     ours = Command(
         [LRCLI, "plot", saved_model(files), "--data", data, "--kind", "residuals", "-o", image],
         None,

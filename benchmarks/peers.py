@@ -77,7 +77,8 @@ def sparse_sklearn(path):
     from sklearn.linear_model import LinearRegression
 
     table = pl.read_csv(path, schema_overrides={"c1": pl.Categorical})
-    codes, rows = table["c1"].to_physical().to_numpy(), len(table)
+    codes = table["c1"].to_physical().to_numpy()
+    rows = len(table)
     dummies = sparse.csr_array((np.ones(rows), codes.astype(np.int32), np.arange(rows + 1)))
     features = sparse.hstack(
         [sparse.csr_array(table.drop("y", "c1").to_numpy()), dummies[:, 1:]], "csr"
@@ -92,7 +93,8 @@ def sklearn_degrees(path):
 
     x, y = _polars_xy(path)
     powers = PolynomialFeatures(10, include_bias=False).fit_transform(x)
-    folds, scoring = KFold(5, shuffle=True, random_state=0), "neg_mean_squared_error"
+    folds = KFold(5, shuffle=True, random_state=0)
+    scoring = "neg_mean_squared_error"
     models = (powers[:, :degree] for degree in range(1, 11))
     return [
         -cross_val_score(LinearRegression(), m, y, cv=folds, scoring=scoring).mean() for m in models
@@ -180,12 +182,14 @@ def sklearn_biasvar(datasets):
     from sklearn.linear_model import LinearRegression
     from sklearn.preprocessing import PolynomialFeatures
 
-    random, powers = np.random.RandomState(0), PolynomialFeatures(10, include_bias=False)
+    random = np.random.RandomState(0)
+    powers = PolynomialFeatures(10, include_bias=False)
     grid = powers.fit_transform((np.arange(1000)[:, None] + 0.5) / 1000)
     sums, squares = np.zeros((2, 10, 1000))
     for _ in range(int(datasets)):
         x = random.rand(25, 1)
-        y, features = np.sin(2 * np.pi * x[:, 0]) + 0.3 * random.randn(25), powers.transform(x)
+        y = np.sin(2 * np.pi * x[:, 0]) + 0.3 * random.randn(25)
+        features = powers.transform(x)
         for degree in range(1, 11):
             curve = LinearRegression().fit(features[:, :degree], y).predict(grid[:, :degree])
             sums[degree - 1] += curve

@@ -12,7 +12,7 @@ from lrcli.cli.options import COMMANDS, Command
 from lrcli.cli.typer_app import build_app
 from lrcli.io.config import read_config
 from lrcli.spec.base import long_name
-from lrcli.spec.commands import FitSpec
+from lrcli.spec.fit import FitSpec
 
 YAML = """
 data: [a.csv, b.csv]

@@ -10,7 +10,9 @@ import statsmodels.api as sm
 import yaml
 from conftest import people, write
 
-from lrcli.spec.commands import BiasvarSpec, FitSpec, PlotSpec, PredictSpec, SimulateSpec
+from lrcli.spec.commands import BiasvarSpec, PredictSpec, SimulateSpec
+from lrcli.spec.fit import FitSpec
+from lrcli.spec.plot import PlotSpec
 
 WORDS = [
     *"a b g h w y firm . 0 1 2 0.5 1e308 pi `a` x".split(),

@@ -72,7 +72,7 @@ def test_several_fits_read_the_table_once(cli, big, monkeypatch):
 
     write("d.csv", gappy(3000, 0).assign(y=lambda table: table.y + 100))
     big()
-    monkeypatch.setattr("lrcli.data.totals._ALWAYS_CHECKED_CELLS", 0)
+    monkeypatch.setattr("lrcli.data.totals.ledger._ALWAYS_CHECKED_CELLS", 0)
     sizes, split = [], Splitter.split
     monkeypatch.setattr(
         Splitter, "split", lambda self, block: sizes.append(block.lines) or split(self, block)

@@ -25,7 +25,7 @@ def parsed_lines(monkeypatch):
     monkeypatch.setattr(
         Splitter, "split", lambda self, block: counts.append(block.lines) or split(self, block)
     )
-    monkeypatch.setattr("lrcli.data.totals._ALWAYS_CHECKED_CELLS", 0)
+    monkeypatch.setattr("lrcli.data.totals.ledger._ALWAYS_CHECKED_CELLS", 0)
     return counts
 
 

@@ -104,7 +104,7 @@ def test_totals_are_left_out_counted_and_warned_of(cli, blocks_of, name, size):
 
 
 def test_a_level_that_sums_the_others_is_totals_in_a_big_table(cli, blocks_of, monkeypatch):
-    monkeypatch.setattr("lrcli.data.totals._ALWAYS_CHECKED_CELLS", 0)
+    monkeypatch.setattr("lrcli.data.totals.ledger._ALWAYS_CHECKED_CELLS", 0)
     monkeypatch.setattr("lrcli.data.totals._MOST_SUSPECTS", 5)
     blocks_of(300, head=100)
     parts = SALES.assign(town=np.tile(range(7), 3))
@@ -115,7 +115,7 @@ def test_a_level_that_sums_the_others_is_totals_in_a_big_table(cli, blocks_of, m
 
 
 def test_each_file_may_close_with_bare_totals(cli, blocks_of, monkeypatch):
-    monkeypatch.setattr("lrcli.data.totals._ALWAYS_CHECKED_CELLS", 0)
+    monkeypatch.setattr("lrcli.data.totals.ledger._ALWAYS_CHECKED_CELLS", 0)
     blocks_of(300, head=100)
     for number, rows in enumerate((EAST, NORTH, WEST)):
         part = SALES[rows][["x", "y"]]

@@ -16,7 +16,9 @@ from lrcli.formula.names import backticked
 from lrcli.io.config import read_config
 from lrcli.notes import Notes
 from lrcli.spec.base import Spec
-from lrcli.spec.commands import BiasvarSpec, FitSpec, PlotSpec, PredictSpec
+from lrcli.spec.commands import BiasvarSpec, PredictSpec
+from lrcli.spec.fit import FitSpec
+from lrcli.spec.plot import PlotSpec
 from lrcli.spec.values import InMemory
 
 Path = str | os.PathLike[str]
@@ -48,9 +50,8 @@ def spec_of(
 ) -> tuple[pd.DataFrame | None, AnySpec]:
     """The DataFrame if `data` is in memory, and the Spec."""
     frame, given = frame_of(data), dict(options)
-    config, test = given.pop("config", None), frame_of(given.get("test"))
-    if isinstance(given.get("se"), str):
-        given["se"] = given["se"].lower()
+    config = given.pop("config", None)
+    test = frame_of(given.get("test"))
     if np.ndim(given.get("weights", "")):
         frame, given["weights"] = _with_weights(frame, given["weights"])
     given |= {} if test is None else {"test": "the test DataFrame"}
@@ -80,7 +81,8 @@ def in_keywords(message: str) -> str:
     """--test-size 0.3 becomes test_size=0.3, and a bare flag its keyword."""
 
     def keyword(found: re.Match[str]) -> str:
-        name, value = found[1].replace("-", "_"), found[2] or ""
+        name = found[1].replace("-", "_")
+        value = found[2] or ""
         if name not in _FLAGS:
             return found[0]
         flag = _FLAGS[name]

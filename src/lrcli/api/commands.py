@@ -19,7 +19,9 @@ from lrcli.report.fits.one import Shown
 from lrcli.report.fits.whole import fit_report
 from lrcli.results.groups import Saved
 from lrcli.results.model_file import load_models
-from lrcli.spec import commands as specs
+from lrcli.spec.commands import BiasvarSpec, DescribeSpec, ReportSpec, SimulateSpec
+from lrcli.spec.fit import FitSpec, Testing
+from lrcli.spec.plot import PlotSpec
 from lrcli.workflows import biasvar as sweeping
 from lrcli.workflows import describe as describing
 from lrcli.workflows.report import result_of
@@ -46,7 +48,7 @@ def fit(
     command line warns of becomes a Python warning.
     """
     _refuse(options, "format")
-    spec = spec_of(specs.FitSpec, data, options | {"formula": formula})[1]
+    spec = spec_of(FitSpec, data, options | {"formula": formula})[1]
     result = fit_and_save(spec)
     warn(result.notes)
     shown = Shown(spec.details, spec.checks)
@@ -56,7 +58,7 @@ def fit(
 @keyword_errors()
 def load(path: Path) -> Regression | Regressions:
     """Read a model saved by `save` or by `lrcli fit -o`."""
-    result = result_of(load_models(os.fspath(path)), specs.Testing())
+    result = result_of(load_models(os.fspath(path)), Testing())
     return (Regression if result.lone else Regressions)(result, is_loaded=True)
 
 
@@ -64,7 +66,7 @@ def load(path: Path) -> Regression | Regressions:
 def describe(data: Data, **options: Any) -> pd.DataFrame:
     """How each column is read and what it holds, a row for each."""
     _refuse(options, "format")
-    result = describing.describe(spec_of(specs.DescribeSpec, data, options)[1])
+    result = describing.describe(spec_of(DescribeSpec, data, options)[1])
     warn(result.notes)
     return pd.DataFrame(map(asdict, result.columns)).set_index("name")
 
@@ -73,7 +75,7 @@ def describe(data: Data, **options: Any) -> pd.DataFrame:
 def simulate(truth: str | None = None, **options: Any) -> pd.DataFrame:
     """Rows from a known truth: `rows`, `noise`, `range`, `sampling`, `seed`."""
     _refuse(options, "output")
-    spec = spec_of(specs.SimulateSpec, None, options | {"truth": truth})[1]
+    spec = spec_of(SimulateSpec, None, options | {"truth": truth})[1]
     text = io.BytesIO(b"".join(simulated_csv(spec)))
     return pyarrow.csv.read_csv(text).to_pandas().astype(float)
 
@@ -82,7 +84,7 @@ def simulate(truth: str | None = None, **options: Any) -> pd.DataFrame:
 def biasvar(data: Data = None, **options: Any) -> pd.DataFrame:
     """Noise, bias² and variance, a row for each model, from `truth` or by resampling `data`."""
     _refuse(options, "format")
-    spec = spec_of(specs.BiasvarSpec, data, options)[1]
+    spec = spec_of(BiasvarSpec, data, options)[1]
     check_outputs([spec.plot], spec.data)
     result = sweeping.biasvar(spec)
     warn(result.notes)
@@ -97,7 +99,7 @@ def biasvar(data: Data = None, **options: Any) -> pd.DataFrame:
 def tabulate(*models: Fitted, **options: Any) -> str:
     """Models side by side, as `lrcli report` prints them: `format`, `output`, `anova`."""
     saved = _labelled(models)
-    spec = spec_of(specs.ReportSpec, None, options | {"model": ["model"] * len(saved)})[1]
+    spec = spec_of(ReportSpec, None, options | {"model": ["model"] * len(saved)})[1]
     result = result_of(saved, spec)
     warn(result.notes)
     text = b"".join(fit_report(result, Shown(spec.details)).blocks(spec.written_format, False))
@@ -114,8 +116,8 @@ def plot(*models: Fitted, data: Data = None, **options: Any) -> "Figure":
 
     saved = _labelled(models)
     given = {"output": "-"} | options | {"model": ["model"] * len(saved) or None}
-    spec = spec_of(specs.PlotSpec, data, given)[1]
-    check_outputs([spec.output] * ("output" in options), spec.data)
+    spec = spec_of(PlotSpec, data, given)[1]
+    check_outputs([spec.output] if "output" in options else [], spec.data)
     figure, image, notes = plot_figure(saved, spec, spec.output or "-")
     warn(notes)
     if "output" in options:

@@ -139,12 +139,7 @@ class Regression(Fitted):
         model, terms = self._model, self.coefficients.index
         if model.uncertainty is None:
             raise DataError("This model has no standard errors, and so no covariance.")
-        centring, is_dropped = model.design.centring, self.coefficients.estimate.isna().to_numpy()
-        factor = centring.to_raw(model.uncertainty.factor)
-        if factor[is_dropped].any():  # centring put some of it there
-            null = centring.to_raw(model.dependencies.T)
-            factor -= null @ np.linalg.solve(null[is_dropped], factor[is_dropped])
-        factor[is_dropped] = np.nan
+        factor = np.where(model.is_dropped[:, None], np.nan, model.raw_factor())
         return pd.DataFrame(factor @ factor.T, terms, terms)
 
     @keyword_errors()

@@ -1,7 +1,7 @@
 """Fit a linear model to a table, and report and test it."""
 
 from lrcli.report.messages import progress_bar, show_notes
-from lrcli.spec.commands import FitSpec
+from lrcli.spec.fit import FitSpec
 
 SPEC = FitSpec
 EXAMPLES = (

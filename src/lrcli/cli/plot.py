@@ -2,7 +2,7 @@
 
 from lrcli.io.output import check_outputs, write_bytes
 from lrcli.report.messages import progress_bar, show_notes
-from lrcli.spec.commands import PlotSpec
+from lrcli.spec.plot import PlotSpec
 
 SPEC = PlotSpec
 EXAMPLES = (

@@ -34,7 +34,8 @@ class NotConverged(Exception):
 
 def linked_sets(many: Ints, few: Ints) -> tuple[Ints, Ints]:
     """For the levels of two effects, a number that those share which rows connect."""
-    size, partners = int(few.max()) + 1, np.zeros(many.max() + 1, few.dtype)
+    size = int(few.max()) + 1
+    partners = np.zeros(many.max() + 1, few.dtype)
     partners[many] = few
     ends = partners[many]
     is_link = ends != few
@@ -95,9 +96,8 @@ class Absorber:
     def _multiplied_out(self, rows: int) -> Any:
         """What eliminating the first effect takes from the rest. None if that is too dense."""
         counts = (np.diff(k.indptr) if sparse.issparse(k) else k.shape[1] / 4 for k in self._links)
-        if (np.broadcast_to(sum(counts), len(self._pivots)) ** 2.0).sum() > _FORMING_WORK * max(
-            rows, 1e6
-        ):
+        work = (np.broadcast_to(sum(counts), len(self._pivots)) ** 2.0).sum()
+        if work > _FORMING_WORK * max(rows, 1e6):
             return None
         blocks = [[None] * len(self._links) for _ in self._links]
         for j, link in enumerate(self._links):
@@ -140,7 +140,8 @@ class Absorber:
         Then what the fits take from the columns' cross-products, whose error is of second order.
         """
         means = sums[self._first] / self._pivots
-        found, taken = {self._first: means}, means.T @ sums[self._first]
+        found = {self._first: means}
+        taken = means.T @ sums[self._first]
         if self._rest:
             wanted = np.vstack([sums[at] - k.T @ means for at, k in zip(self._rest, self._links)])
             left = squares - np.diagonal(taken)
@@ -208,8 +209,10 @@ def _conjugate_gradients(
     """
     residual = wanted - times(solution)
     direction = preconditioned(residual)
-    size, is_open = _dots(residual, direction), np.ones(wanted.shape[1], bool)
-    left, gains = left - _dots(solution, wanted + residual), list[Floats]()
+    size = _dots(residual, direction)
+    is_open = np.ones(wanted.shape[1], bool)
+    left = left - _dots(solution, wanted + residual)
+    gains = list[Floats]()
     for step in range(steps):
         tolerance = np.maximum(WANTED / 10 * left, floor)
         recent = np.sum(gains[-(1 + step // 5) :], axis=0) if gains else np.inf
@@ -225,7 +228,8 @@ def _conjugate_gradients(
         solution += length * direction
         residual -= length * moved
         gains.append(length * size)
-        left, steepest = left - gains[-1], preconditioned(residual)
+        left = left - gains[-1]
+        steepest = preconditioned(residual)
         size, before = _dots(residual, steepest), size
         direction = steepest + direction * np.divide(
             size, before, out=np.zeros_like(size), where=is_open

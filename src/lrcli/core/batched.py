@@ -17,7 +17,8 @@ def solve_each(rows: Floats, targets: Floats, metric: Floats | None = None) -> F
     if count < size:
         augmented = np.pad(augmented, ((0, 0), (0, size - count), (0, 0)))
     reduced = np.asarray(np.linalg.qr(augmented, mode="r"))[:, :size]
-    triangle, solution = reduced[:, :, :size], reduced[:, :, size:].copy()
+    triangle = reduced[:, :, :size]
+    solution = reduced[:, :, size:].copy()
     norms = np.sqrt(np.einsum("sij,sij->sj", triangle, triangle))
     pivots = np.diagonal(triangle, axis1=1, axis2=2)
     deficient = (np.abs(pivots) <= _RANK_TOLERANCE * norms).any(axis=1)

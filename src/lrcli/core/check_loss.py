@@ -41,7 +41,8 @@ def _by_interior_points(
     parts = np.maximum([-target, target], 0) + 0.3 * usual  # below the fit, and above
     wanted, solution = columns @ shares[0], np.zeros(size)
     for _ in range(_STEPS):
-        misses, gap = target - solution @ columns, float(np.vdot(shares, parts))
+        misses = target - solution @ columns
+        gap = float(np.vdot(shares, parts))
         if gap < 1e-3 * usual:  # an outlier may have made least squares a poor guide to size
             usual = max(float(np.median(np.abs(misses))), 1e-4 * first)
             if gap < 1e-9 * usual or not check_losses(misses, quantile).any():
@@ -50,7 +51,8 @@ def _by_interior_points(
         weights = 1 / (ratios[0] + ratios[1])
         normal = (columns * weights) @ columns.T
         normal[np.diag_indices(size)] *= 1 + 1e-15
-        lack, pulls = wanted - columns @ shares[0], np.zeros((2, 1))
+        lack = wanted - columns @ shares[0]
+        pulls = np.zeros((2, 1))
         # Mehrotra's predictor, and then his corrector.
         for is_last in (False, True):
             aims = misses + pulls[0] - pulls[1]

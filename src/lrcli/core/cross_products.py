@@ -93,6 +93,12 @@ class CrossProducts:
         values = self.panels[_DENSE, _DENSE].values
         values[:, unwanted] = values[:, :, unwanted] = Extended(np.zeros(1))
 
+    def take_out(self, explained: Floats) -> None:
+        """Leave what a fit that spans the column of ones does not explain of the dense columns."""
+        (products,) = self.panels[_DENSE, _DENSE].values.high
+        products[1:, 1:] -= explained
+        products[0, 1:] = products[1:, 0] = 0
+
     def is_below(self, bound: float) -> bool:
         """False if any sum of squares is NaN, or reaches the bound."""
         squares = [np.diagonal(self.panels[_DENSE, _DENSE].values.high, axis1=1, axis2=2)]
@@ -101,7 +107,8 @@ class CrossProducts:
 
     def squares(self, keys: Sequence[Key]) -> Floats:
         """(folds, len(keys)): each column's sum of squares in each fold."""
-        dense, positions = self.panels[_DENSE, _DENSE], {key: at for at, key in enumerate(keys)}
+        dense = self.panels[_DENSE, _DENSE]
+        positions = {key: at for at, key in enumerate(keys)}
         parts = [(dense.rows, np.diagonal(dense.values.high, axis1=1, axis2=2))]
         parts += [
             (p.rows, p.values.high[:, :, 0])

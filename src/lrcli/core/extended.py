@@ -69,7 +69,8 @@ class Extended:
         product = self.high * other.high
         if not (self.precise or other.precise):
             return Extended(product)
-        (a1, a2), (b1, b2) = _halves(self.high), _halves(other.high)
+        a1, a2 = _halves(self.high)
+        b1, b2 = _halves(other.high)
         error = ((a1 * b1 - product) + a1 * b2 + a2 * b1) + a2 * b2
         error += self.high * other._low_or_zero + self._low_or_zero * other.high
         total = product + error

@@ -39,7 +39,8 @@ class IdIndex:
 
     def add(self, distinct: Ints) -> None:
         """They must all be new."""
-        start, self.ids = len(self), np.concatenate([self.ids, distinct])
+        start = len(self)
+        self.ids = np.concatenate([self.ids, distinct])
         if len(self) * _SLOTS_PER_ID > len(self._table):
             self._rebuild()
         else:
@@ -51,12 +52,14 @@ class IdIndex:
         self._insert(0)
 
     def _insert(self, start: int) -> None:
-        codes, slots = np.arange(start, len(self), dtype=np.int32), self._slots(self.ids[start:])
+        codes = np.arange(start, len(self), dtype=np.int32)
+        slots = self._slots(self.ids[start:])
         while len(codes):
             is_free = self._table[slots] < 0
             self._table[slots[is_free]] = codes[is_free]
             has_lost = self._table[slots] != codes
-            codes, slots = codes[has_lost], (slots[has_lost] + 1) % len(self._table)
+            codes = codes[has_lost]
+            slots = (slots[has_lost] + 1) % len(self._table)
 
     def _slots(self, ids: Ints) -> Ints:
         bits = ids.view(np.uint64)

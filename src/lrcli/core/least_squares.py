@@ -117,16 +117,16 @@ class LeastSquares:
 
     @cached_property
     def _root_and_floor(self) -> tuple[Floats, float]:
-        gram, turns = self._gram.high, np.append(self._turns, len(self._turns))
+        gram = self._gram.high
+        turns = np.append(self._turns, len(self._turns))
         factor = Extended(self.whitener.T / self._scale[:-1])
         root = (factor @ self._gram[:-1]).high * (turns >= self._turns[self._kept_in_order, None])
         # A dropped column may have a little of its own. Least squares does without that, but a
         # penalty must see it.
         if not np.abs(root.T @ root - gram)[:-1].max(initial=0.0) < _ROOT_TOLERANCE:
             root = spectral_root(gram)
-            return root / self._scale, max(
-                gram[-1, -1] - root[:, -1] @ root[:, -1], 0.0
-            ) / self._scale[-1] ** 2
+            floor = max(gram[-1, -1] - root[:, -1] @ root[:, -1], 0.0)
+            return root / self._scale, floor / self._scale[-1] ** 2
         return root / self._scale, self.rss
 
     @cached_property

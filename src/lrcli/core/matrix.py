@@ -71,7 +71,9 @@ class Matrix:
         if not self.indicators:
             spread = self.combined(positions, factor.root)
             return np.einsum("ij,ij->j", spread, spread)
-        square, dense, at = factor.square, self.dense.high, positions_of(self.keys, positions)
+        square = factor.square
+        dense = self.dense.high
+        at = positions_of(self.keys, positions)
         total = np.einsum("ij,ij->j", square[np.ix_(at, at)] @ dense, dense)
         groups = [
             (positions_of(g.keys, positions)[g.codes], g.values.high) for g in self.indicators

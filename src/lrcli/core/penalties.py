@@ -83,7 +83,8 @@ class PenalisedCost:
 
 
 def _grid(high: float, low: float, per_decade: int) -> list[float]:
-    top, bottom = np.ceil(np.log10(high) * per_decade), np.floor(np.log10(low) * per_decade)
+    top = np.ceil(np.log10(high) * per_decade)
+    bottom = np.floor(np.log10(low) * per_decade)
     exponents = np.linspace(top, bottom, min(int(top - bottom) + 1, 60)) / per_decade
     return [float(f"{10**exponent:.2g}") for exponent in exponents]
 

@@ -195,7 +195,8 @@ class GramProblem(Problem):
     @property
     def dependency_checks(self) -> Floats:
         """(dropped, p): combinations of working columns that stay far under 1 on training rows."""
-        null, slack = self.least_squares.null_vectors.T, max(1e-6, 100 * self.most_rounding)
+        null = self.least_squares.null_vectors.T
+        slack = max(1e-6, 100 * self.most_rounding)
         sizes = np.sqrt(np.diagonal(self.gram.high)[-self.size - 1 : -1] / self.weight)
         allowance = np.abs(null) @ (slack * sizes + 1e-13 * np.abs(self.centring.input_offsets))
         return null / np.maximum(allowance, 1e-100)[:, None]
@@ -236,11 +237,9 @@ class GramProblem(Problem):
 
     @cached_property
     def deviations(self) -> Floats:
-        rows, mixed_in, every = (
-            self.centring.rows,
-            self.centring.to_working_rows,
-            np.arange(self.size),
-        )
+        rows = self.centring.rows
+        mixed_in = self.centring.to_working_rows
+        every = np.arange(self.size)
         own = self._about_means(every, every)
         # What rounding leaves of a constant column is not spread.
         resolution = 1e-26 if self.gram.precise else 1e-13

@@ -37,7 +37,8 @@ def orthonormalise(
         return _Search(gram, noise, rows).finished()
     ordered = Noise(noise.arithmetic[order], noise.rounding[order])
     factor, null = _Search(gram[np.ix_(order, order)], ordered, rows).finished()
-    back, dropped = np.argsort(order), order[np.diagonal(factor) == 0][: null.shape[1]]
+    back = np.argsort(order)
+    dropped = order[np.diagonal(factor) == 0][: null.shape[1]]
     return factor[np.ix_(back, back)], null[np.ix_(back, np.argsort(dropped))]
 
 
@@ -63,7 +64,8 @@ def has_broken_down(gram: Extended, factor: Floats, null: Floats) -> bool:
 
 def strongest_first(gram: Floats) -> tuple[Ints, int]:
     """After the first, the columns by how much each adds; and how many add anything."""
-    left, sizes = np.diagonal(gram).copy(), np.where(np.diagonal(gram) > 0, np.diagonal(gram), 1.0)
+    left = np.diagonal(gram).copy()
+    sizes = np.where(np.diagonal(gram) > 0, np.diagonal(gram), 1.0)
     root, order = np.zeros_like(gram), list[int]()
     at = 0 if left[0] > 0 else int(left.argmax())
     while left[at] > _LEAST_PIVOT * sizes[at]:

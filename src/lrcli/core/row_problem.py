@@ -54,10 +54,8 @@ class RowProblem(Problem):
 
     def scaled_root(self, scaling: Scaling) -> tuple[Floats, Floats]:
         rows = np.column_stack([(self._raw - scaling.shift) / scaling.spread, self.target])
-        means, roots = (
-            self.weights @ rows / self.weight,
-            np.sqrt(self.weights / self.weight)[:, None],
-        )
+        means = self.weights @ rows / self.weight
+        roots = np.sqrt(self.weights / self.weight)[:, None]
         root = np.vstack([means, roots * (rows - means)]) if self.intercept else roots * rows
         return root[:, :-1], root[:, -1]
 

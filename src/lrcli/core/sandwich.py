@@ -72,7 +72,8 @@ class ClusterMeat:
         return ClusterMeat(distinct, np.arange(len(distinct)), sums)
 
     def merge(self, other: "ClusterMeat") -> "ClusterMeat":
-        at, count = np.searchsorted(self.clusters, other.clusters), len(self.clusters)
+        at = np.searchsorted(self.clusters, other.clusters)
+        count = len(self.clusters)
         is_new = self.clusters.take(at, mode="clip") != other.clusters
         slots = self.slots.take(at, mode="clip")
         if new := np.count_nonzero(is_new):
@@ -80,7 +81,8 @@ class ClusterMeat:
             self.clusters = np.insert(self.clusters, at[is_new], other.clusters[is_new])
             self.slots = np.insert(self.slots, at[is_new], slots[is_new])
             if count + new > len(self.sums):
-                earlier, self.sums = self.sums, np.zeros((2 * (count + new), self.sums.shape[1]))
+                earlier = self.sums
+                self.sums = np.zeros((2 * (count + new), self.sums.shape[1]))
                 self.sums[:count] = earlier[:count]
         self.sums[slots] = self.sums.take(slots, axis=0) + other.sums.take(other.slots, axis=0)
         return self

@@ -48,12 +48,15 @@ class ScaleRule:
     spares_bounded: bool = False
 
     def of(self, columns: RawColumns) -> Scaling:
-        shift, spread = np.zeros_like(columns.means), np.ones_like(columns.means)
+        shift = np.zeros_like(columns.means)
+        spread = np.ones_like(columns.means)
         if self.kind == "standard":
-            shift, spread = columns.means.copy(), columns.deviations
+            shift = columns.means.copy()
+            spread = columns.deviations
         elif self.kind == "minmax":
             assert columns.extremes is not None
-            shift, spread = columns.extremes[0].copy(), columns.extremes[1] - columns.extremes[0]
+            shift = columns.extremes[0].copy()
+            spread = columns.extremes[1] - columns.extremes[0]
         # Without an intercept to absorb it, a shift would change the model.
         shift[..., : 1 if columns.intercept else None] = 0
         is_scaled = (spread > 0) & ~(columns.bounded & self.spares_bounded)

@@ -48,7 +48,8 @@ class Search:
     price: float  # of a column, in the log of the squared error
 
     def forward(self, largest: int) -> Iterator[Step]:
-        rows, lengths = self.rows.copy(), np.linalg.norm(self.rows, axis=0)
+        rows = self.rows.copy()
+        lengths = np.linalg.norm(self.rows, axis=0)
         step = Step(frozenset(), 0, float(rows[:, -1] @ rows[:, -1]))
         while step.size <= largest:
             yield step
@@ -91,7 +92,8 @@ class Search:
             term = min(
                 costs, key=lambda t: math.log(rss + costs[t] + 1e-300) - self.price * len(places[t])
             )
-            at, rss = places.pop(term), rss + float(costs[term])
+            at = places.pop(term)
+            rss = rss + float(costs[term])
             passed = np.linalg.solve(inverse[at][:, at], inverse[at]).T
             estimates, inverse = estimates - passed @ estimates[at], inverse - passed @ inverse[at]
             path.append(Step(frozenset(places), path[-1].size - len(at), rss))
@@ -104,15 +106,15 @@ class Search:
         if len(order) > 62:
             raise TooBig
         bits = {term: 1 << at for at, term in enumerate(order)}
-        lowest, winners = np.full(guesses[-1].size + 1, np.inf), np.zeros(guesses[-1].size + 1, int)
+        lowest = np.full(guesses[-1].size + 1, np.inf)
+        winners = np.zeros(guesses[-1].size + 1, int)
         for step in (*guesses, *self.forward(guesses[-1].size)):
             if step.rss < lowest[step.size]:
-                lowest[step.size], winners[step.size] = (
-                    step.rss,
-                    sum(map(bits.__getitem__, step.terms)),
-                )
+                lowest[step.size] = step.rss
+                winners[step.size] = sum(map(bits.__getitem__, step.terms))
         whole = (*self._whole(order), guesses[-1].size, sum(bits.values()), 0)
-        pending, work = [(0, _Nodes(*(np.array([own]) for own in whole)))], 0
+        pending = [(0, _Nodes(*(np.array([own]) for own in whole)))]
+        work = 0
         while pending:
             depth, nodes = pending.pop()
             if depth == len(order) or not len((nodes := _promising(nodes, lowest)).rss):
@@ -126,10 +128,8 @@ class Search:
                 dropped.banned & dropped.terms == 0
             )
             for at in np.flatnonzero(is_better)[np.argsort(-dropped.rss[is_better])].tolist():
-                lowest[dropped.sizes[at]], winners[dropped.sizes[at]] = (
-                    dropped.rss[at],
-                    dropped.terms[at],
-                )
+                lowest[dropped.sizes[at]] = dropped.rss[at]
+                winners[dropped.sizes[at]] = dropped.terms[at]
             both = _Nodes(*map(np.concatenate, zip(dropped, kept)))
             batch = _BATCH_CELLS // max(both.inverses[0].size, 16) + 1
             pending += [

@@ -8,7 +8,7 @@ If the effects were nearly all of a column, that pass sums the rest by level, fo
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -90,14 +90,20 @@ class _Pass:
     sums_by_level: bool
     precise: bool = False
 
+    def over(self, dataset: Dataset) -> _Sums:
+        return dataset.reduce(self.of_block, "Absorbing")
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        design = self.design
+        target = Target(design.target, design.centres[design.target])
+        return Encoder(design.terms, design.centres, [target])
+
     def of_block(self, rows: Rows) -> _Sums | None:
         return merged(map(self._of_rows, rows.slices(len(self.design.gram_keys))))
 
     def _of_rows(self, rows: Rows) -> _Sums:
-        design, keys = self.design, self.design.gram_keys
-        encoder = Encoder(
-            design.terms, design.centres, [Target(design.target, design.centres[design.target])]
-        )
+        encoder, keys = self._encoder, self.design.gram_keys
         columns = encoder.encode(rows.frame).arranged(
             {key: at for at, key in enumerate([*keys[:-1], *encoder.targets])}
         )
@@ -130,14 +136,14 @@ def absorbed_moments(dataset: Dataset, draft: Design) -> tuple[Tally, list[Summe
     dataset.expect_more_passes()
     categories = category_columns(term.factors for term in draft.terms)
     layout = dataset.reduce(partial(Layout.of, draft.effects, categories), "Finding levels")
-    if layout is None:
-        raise DataError(f"{dataset.name} has no rows of data.")
     tally = layout.tally
     if not tally.fates["used"]:
         return tally, []
-    design, (levels, combinations) = described(draft, tally), without_singletons(layout)
+    design = described(draft, tally)
+    levels, combinations = without_singletons(layout)
     del layout
-    sizes, rows = [len(own.ids) for own in levels], int(combinations.counts.sum(dtype=np.int64))
+    sizes = [len(own.ids) for own in levels]
+    rows = int(combinations.counts.sum(dtype=np.int64))
     tally.fates["singleton"], tally.fates["used"] = tally.fates["used"] - rows, rows
     _check_sizes(design, sizes, rows)
     dataset.rule = replace(dataset.rule, live_levels=tuple(IdIndex(own.ids) for own in levels))
@@ -145,7 +151,7 @@ def absorbed_moments(dataset: Dataset, draft: Design) -> tuple[Tally, list[Summe
     with ThreadPoolExecutor(1) as pool:  # this takes one core, and needs nothing from the pass
         prepared = pool.submit(_prepared, combinations, sizes)
         del combinations
-        first = [_summed(dataset, of_pass)]
+        first = [of_pass.over(dataset)]
         sets, absorber = prepared.result()
     of_pass, whole, sums = _taken_out(dataset, of_pass, first.pop(), absorber, rows)
     total = whole[-1, -1] - whole[0, -1] ** 2 / whole[0, 0]
@@ -154,7 +160,8 @@ def absorbed_moments(dataset: Dataset, draft: Design) -> tuple[Tally, list[Summe
     )
 
     def moments_of(found: _Sums) -> SummedMoments:
-        products, none = found.cross_products, dataset.head().take(slice(0))
+        products = found.cross_products
+        none = dataset.head().take(slice(0))
         products.clear(np.diagonal(products.by_fold[0]) <= WANTED * np.diagonal(whole))
         suspects = found.suspects.rows if found.suspects else None
         return SummedMoments(
@@ -172,7 +179,7 @@ def absorbed_moments(dataset: Dataset, draft: Design) -> tuple[Tally, list[Summe
 
     moments = moments_of(sums)
     if moments.problem.least_squares.is_delicate:
-        moments = moments_of(_summed(dataset, replace(of_pass, precise=True, sums_by_level=False)))
+        moments = moments_of(replace(of_pass, precise=True, sums_by_level=False).over(dataset))
     return tally, [moments]
 
 
@@ -195,17 +202,12 @@ def _check_sizes(design: Design, sizes: Sequence[int], rows: int) -> None:
         )
 
 
-def _summed(dataset: Dataset, of_pass: _Pass) -> _Sums:
-    sums = dataset.reduce(of_pass.of_block, "Absorbing")
-    assert sums is not None
-    return sums
-
-
 def _taken_out(
     dataset: Dataset, of_pass: _Pass, sums: _Sums, absorber: Absorber, rows: int
 ) -> tuple[_Pass, Floats, _Sums]:
     """The last pass, the cross-products before any effect was taken out, and those after."""
-    whole, is_long = sums.cross_products.by_fold[0].copy(), rows >= _SUBTRACTED_ROWS
+    whole = sums.cross_products.by_fold[0].copy()
+    is_long = rows >= _SUBTRACTED_ROWS
     squares = np.diagonal(whole)[1:]
     for turn in range(_ROUNDS):
         assert sums.by_level is not None
@@ -220,12 +222,10 @@ def _taken_out(
         is_last = bool((WANTED * left >= 2 * ATTAINABLE * squares).all())
         of_pass = replace(of_pass, fitted=fitted, sums_by_level=not is_last)
         if not turn and is_long and (left >= _SUBTRACTED_SHARE * squares).all():
-            products = sums.cross_products.by_fold[0]
-            products[1:, 1:] -= taken
-            products[0, 1:] = products[1:, 0] = 0
+            sums.cross_products.take_out(taken)
             return of_pass, whole, replace(sums, by_level=None)
         del by_level, steps, sums
-        sums = _summed(dataset, of_pass)
+        sums = of_pass.over(dataset)
         squares, before = np.diagonal(sums.cross_products.by_fold[0])[1:], squares
         is_gone = squares <= WANTED * np.diagonal(whole)[1:]
         if is_last or (is_gone | (WANTED * squares >= ATTAINABLE * before)).all():

@@ -71,10 +71,8 @@ class Ends:
                 earlier, place = own.get(value, (0, place))
                 own[value] = earlier + count, place
             *codes, inner = merged.outermost(end)
-            merged.peeled[end], merged.inner[end] = (
-                {v: own[v] for v in codes},
-                inner * _SIGNS[end[0]],
-            )
+            merged.peeled[end] = {v: own[v] for v in codes}
+            merged.inner[end] = inner * _SIGNS[end[0]]
         return merged
 
     def outermost(self, end: End) -> list[float]:
@@ -121,16 +119,15 @@ def _is_far(value: float, low: float, high: float, has_nines: bool) -> bool:
 
 def _far_values(ends: Ends, variables: Sequence[Variable]) -> Iterator[_Far]:
     for (side, at), peeled in sorted(ends.peeled.items(), key=lambda item: item[0][::-1]):
-        variable, own, opposite = (
-            variables[at],
-            ends.outermost((side, at)),
-            ends.outermost((1 - side, at)),
-        )
+        variable = variables[at]
+        own = ends.outermost((side, at))
+        opposite = ends.outermost((1 - side, at))
         other_end = opposite[-1 if _NINES.fullmatch(_text(opposite[0])) else 0]
         for depth in range(len(own) - 1, 0, -1):
             low, high = (own[depth], other_end)[:: 1 - 2 * side]
             if variable.low < variable.high:  # what a saved model was fitted on
-                low, high = min(low, variable.low), max(high, variable.high)
+                low = min(low, variable.low)
+                high = max(high, variable.high)
             has_nines = variable.kind == "number" and any(
                 _NINES.fullmatch(_text(v)) for v in own[:depth]
             )
@@ -152,7 +149,8 @@ class _Codes:
     def of(
         ends: Ends, ranges: Ranges, variables: Sequence[Variable], kept: Sequence[str]
     ) -> "_Codes":
-        by_value, kept_numbers = defaultdict(list), numbers_among(kept)
+        by_value = defaultdict(list)
+        kept_numbers = numbers_among(kept)
         for far in _far_values(ends, variables):
             if far.value not in kept_numbers and far.written(far.value) not in kept:
                 by_value[far.written(far.value)].append(far)
@@ -173,10 +171,8 @@ class _Codes:
     def advice(self, texts: Sequence[str]) -> str:
         marks = []
         for text in texts:  # by column, if another may hold the same value as a true one
-            value, names = (
-                self.by_value[text][0].value,
-                [far.variable.name for far in self.by_value[text]],
-            )
+            value = self.by_value[text][0].value
+            names = [far.variable.name for far in self.by_value[text]]
             spanning = {name for name, low, high in self.spans if low <= value <= high}
             marks += [text] if spanning <= set(names) else [f"{name}={text}" for name in names]
         return (

@@ -152,7 +152,8 @@ class Columns:
             return Evidence.of(
                 arrow.from_strings([self._constants[name]]), self.table.reading, name
             )
-        name, by_type = self.table.columns.resolve(name), defaultdict(list)
+        name = self.table.columns.resolve(name)
+        by_type = defaultdict(list)
         for cells in self._head:
             if name in cells.columns:
                 by_type[cells.columns[name].type].append(cells.columns[name])

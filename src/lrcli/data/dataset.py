@@ -66,10 +66,14 @@ class Dataset:
     def estimated_rows(self) -> float | None:
         return None if self._reading.filter else self.table.estimated_rows
 
+    @property
+    def emptiness(self) -> DataError:
+        return DataError(f"{self.name} has no rows of data.")
+
     def check_has_rows(self) -> None:
         """As far as the head can tell."""
         if self._reading.is_empty:
-            raise DataError(f"{self.name} has no rows of data.")
+            raise self.emptiness
         if self.is_small and not any(map(len, self._reading.kept_head)):
             self.count()  # a bad cell may be the cause; else the end of the pass names the filter
 
@@ -103,8 +107,15 @@ class Dataset:
 
     def reduce(
         self, function: Callable[[Rows], Merged | None], step: str, pick: Pick | None = None
-    ) -> Merged | None:
+    ) -> Merged:
         """The function's results for each block, merged. It gets the training rows, or the pick."""
+        if (found := self.reduce_if_any(function, step, pick)) is None:
+            raise self.emptiness
+        return found
+
+    def reduce_if_any(
+        self, function: Callable[[Rows], Merged | None], step: str, pick: Pick | None = None
+    ) -> Merged | None:
         if self.runner.is_local:
             return merged(self.stream(function, step, pick))
         self._check_unchanged()
@@ -124,7 +135,8 @@ class Dataset:
         self._check_unchanged()
         if self._expects_more and not self._copy:
             self._copy = ParsedCopy()
-        scan, findings = self._scan(step, replace(finish, copy=self._copy)), None
+        scan = self._scan(step, replace(finish, copy=self._copy))
+        findings = None
         for outcome in self.runner.stream(self.runner.pieces(self.table, scan), scan):
             findings = merged([findings, outcome.findings])
             yield outcome.result
@@ -133,14 +145,14 @@ class Dataset:
     def count(self) -> int:
         """The rows of the table, held out or not. Other passes are sure to follow."""
         self.expect_more_passes()
-        found = self.reduce(_count, "Counting rows", every_row)
+        found = self.reduce_if_any(_count, "Counting rows", every_row)
         return found.values if found else 0
 
     def head(self) -> Rows:
         """The training rows of the head."""
         frames = [each.frame for each in self._reading.on_head(self._scan("", None))]
         if not frames:
-            raise DataError(f"{self.name} has no rows of data.")
+            raise self.emptiness
         return self.rule.training(Rows.of(joined(frames), 0))
 
     def first_cells(self, count: int) -> dict[str, list[str]]:
@@ -191,7 +203,8 @@ class Dataset:
             )
             try:
                 for place, outcome in self.runner.stream(pieces, scan):
-                    findings, done = merged([findings, outcome.findings]), max(place, done)
+                    findings = merged([findings, outcome.findings])
+                    done = max(place, done)
                     yield outcome.result
                 break
             except Misread as doubt:
@@ -212,7 +225,8 @@ class Dataset:
                 self.notes.warn("Some rows are totals of others, but were predicted like the rest.")
 
     def _scan(self, step: str, finish: "_Finish | None") -> Scan:
-        reading, rule = self._reading, self._shared_rule or self.rule
+        reading = self._reading
+        rule = self._shared_rule or self.rule
         watched = self.columns.open if finish and not reading.is_confirmed else None
         identified = list(dict.fromkeys([*rule.clusters, *rule.labelled]))
         request = replace(

@@ -77,7 +77,8 @@ class Layout:
         ]
         for piece in later.pieces:
             piece.codes = [own.take(codes) for own, codes in zip(places, piece.codes)]
-        self.tally, self.pieces = self.tally.merge(later.tally), self.pieces + later.pieces
+        self.tally = self.tally.merge(later.tally)
+        self.pieces = self.pieces + later.pieces
         if sum(map(len, self.pieces)) > max(_MERGED_FROM, 3 * self.merged_at):
             self.pieces = [Combinations.joined(self.pieces).distinct()]
             self.merged_at = len(self.pieces[0])
@@ -112,19 +113,23 @@ def without_singletons(layout: Layout) -> tuple[list[EffectLevels], Combinations
 
 def _survivors(found: Combinations, sizes: list[Floats]) -> Mask:
     """`sizes` are brought up to date. The sum of a lone level's row numbers is its row."""
-    numbers, is_kept = np.arange(len(found), dtype=float), np.ones(len(found), bool)
+    numbers = np.arange(len(found), dtype=float)
+    is_kept = np.ones(len(found), bool)
     sums = [np.bincount(codes, numbers, len(own)) for codes, own in zip(found.codes, sizes)]
     touched: list[Ints] = [np.flatnonzero(own == 1) for own in sizes]
-    while len(
-        gone := np.unique(
-            np.concatenate([s[t[n[t] == 1]] for s, n, t in zip(sums, sizes, touched)])
-        ).astype(np.intp)
-    ):
-        is_kept[gone], touched = False, [codes[gone] for codes in found.codes]
+    while True:
+        alone = [
+            own_sums[levels[own_sizes[levels] == 1]]
+            for own_sums, own_sizes, levels in zip(sums, sizes, touched)
+        ]
+        gone = np.unique(np.concatenate(alone)).astype(np.intp)
+        if not len(gone):
+            return is_kept
+        is_kept[gone] = False
+        touched = [codes[gone] for codes in found.codes]
         for own_sums, own_sizes, codes in zip(sums, sizes, touched):
             np.subtract.at(own_sizes, codes, 1)
             np.subtract.at(own_sums, codes, gone)
-    return is_kept
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from lrcli.data.columns import Census, Columns
 from lrcli.data.sifting import Sifted
 from lrcli.design.arithmetic import evaluate
 from lrcli.design.frame import Variable
+from lrcli.design.levels import UNNAMED_LEVEL
 from lrcli.errors import DataError, UsageError
 from lrcli.formula.expression import parse_expression
 from lrcli.formula.tree import CALENDAR, CONDITIONS, Day, Expression, Operation, spelled, uses
@@ -67,7 +68,9 @@ class Filter:
 
     def before(self, work: Callable[..., Any], reader: Reader, piece: Piece, sifted: Sifted) -> Any:
         """The work's result on the rows that are kept."""
-        (cells, marks), log, reading = sifted.data, sifted.log, self.request.reading
+        cells, marks = sifted.data
+        log = sifted.log
+        reading = self.request.reading
         truths = self.truths(piece, cells)
         is_kept = kept(truths)
         log.filtered = len(cells) - int(np.count_nonzero(is_kept))
@@ -75,7 +78,8 @@ class Filter:
         log.filter_census = Census(
             {name: Evidence.of(cells.columns[name], reading, name) for name in self.watched}
         )
-        cells, marks = cells.where(is_kept), {name: kinds[is_kept] for name, kinds in marks.items()}
+        cells = cells.where(is_kept)
+        marks = {name: kinds[is_kept] for name, kinds in marks.items()}
         return work(reader, piece, Sifted(cells, np.zeros(len(cells), bool), marks, log))
 
 
@@ -96,7 +100,7 @@ def _variables(condition: Expression, columns: Columns) -> list[Variable]:
         profile = columns.profile(name)
         if need == "levels" or (need != "numbers" and profile.kind not in ("number", "date")):
             # Two columns compared with each other need all their levels, and so name none.
-            named.setdefault(name, []).append(("\0",) if need == "gaps" else levels)
+            named.setdefault(name, []).append((UNNAMED_LEVEL,) if need == "gaps" else levels)
             continue
         is_date = profile.kind == "date" or (profile.kind == "empty" and _dates(condition, name))
         numeric[name] = Variable(name, "date" if is_date else "number")

@@ -1,15 +1,15 @@
 """The main pass: each block of rows becomes sums by fold, and the sums merge."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from lrcli.core.arrays import Ints
 from lrcli.core.cross_products import CrossProducts
-from lrcli.data.dataset import Dataset, Pick
+from lrcli.data.dataset import Dataset
 from lrcli.data.moments import Extremes, Moments, RowMoments, SummedMoments, widest
 from lrcli.data.rows import RowRule, Rows, every_row, joint_rule
 from lrcli.data.runner import merged
@@ -107,7 +107,8 @@ class _Gathered:
     rows: Rows
 
     def merge(self, later: "_Gathered") -> "_Gathered":
-        tally, wanted = self.tally.merge(later.tally), self.of_pass.held_rows
+        tally = self.tally.merge(later.tally)
+        wanted = self.of_pass.held_rows
         self.of_pass.check_size(tally)
         rows = (
             self.rows
@@ -162,16 +163,18 @@ def summed_moments(
 
     The models must agree on their folds, and on their centres.
     """
-    shared, step = _pass_for(models, precise, with_extremes), "Refining" if precise else "Fitting"
+    shared = _pass_for(models, precise, with_extremes)
+    step = "Refining" if precise else "Fitting"
     if len(models) == 1:
-        found = _reduced(dataset, shared.of_block, step, models[0].rule.training)
+        found = dataset.reduce(shared.of_block, step, models[0].rule.training)
         return [_moments(models[0], found.tally, found.rows, _by_design(found.sums, models))]
     own = [(model.rule, _pass_for([model], precise, with_extremes)) for model in models]
     rule = joint_rule([model.rule for model in models])
-    joint = _reduced(dataset, _JointPass(rule, shared, own).of_block, step, every_row)
-    common, results = iter(_by_design(joint.shared.sums, models)), []
-    for model, (rule, of_pass), found in zip(models, own, joint.own):
-        found = found or of_pass.of_block(rule.training(joint.shared.rows.take(slice(0))))
+    joint = dataset.reduce(_JointPass(rule, shared, own).of_block, step, every_row)
+    common = iter(_by_design(joint.shared.sums, models))
+    results = []
+    for model, (rule, of_pass), with_gaps in zip(models, own, joint.own):
+        found = with_gaps or of_pass.of_block(rule.training(joint.shared.rows.take(slice(0))))
         sums = [merged([copy.deepcopy(s), next(common)]) for s in _by_design(found.sums, [model])]
         rows = found.rows.merge(joint.shared.rows)
         first = rows.take(np.argsort(rows.numbers)[:SHOWN_ROWS])
@@ -225,8 +228,10 @@ def _moments(
 
 def row_moments(dataset: Dataset, drafts: Sequence[Design]) -> tuple[Tally, list[Moments]]:
     rule = dataset.rule.folds
-    found = _reduced(dataset, _Pass(rule, [], drafts[-1:], None).of_block, "Fitting")
-    tally, rows, shown = found.tally, found.rows, slice(SHOWN_ROWS)
+    found = dataset.reduce(_Pass(rule, [], drafts[-1:], None).of_block, "Fitting")
+    tally = found.tally
+    rows = found.rows
+    shown = slice(SHOWN_ROWS)
     evaluate_defined(drafts[0].target, rows.frame)
     folds = rule.of(rows.frame, rows.numbers)
     sizes = np.bincount(folds, minlength=rule.count)
@@ -242,15 +247,6 @@ def row_moments(dataset: Dataset, drafts: Sequence[Design]) -> tuple[Tally, list
         )
         for draft in drafts
     ]
-
-
-def _reduced(
-    dataset: Dataset, function: Callable[[Rows], Any], step: str, pick: Pick | None = None
-) -> Any:
-    found = dataset.reduce(function, step, pick)
-    if found is None:
-        raise DataError(f"{dataset.name} has no rows of data.")
-    return found
 
 
 def described(design: Design, tally: Tally) -> Design:

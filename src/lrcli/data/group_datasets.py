@@ -113,13 +113,11 @@ class _Batch:
 class GroupDataset(Dataset):
     def __init__(self, whole: Dataset, batch: _Batch, group: int, head: Rows, size: int) -> None:
         vars(self).update(vars(whole), name="The group", notes=Notes(), filtered_rows=0)
-        self._whole, self.batch, self.group, self._head, self._size = (
-            whole,
-            batch,
-            group,
-            head,
-            size,
-        )
+        self._whole = whole
+        self.batch = batch
+        self.group = group
+        self._head = head
+        self._size = size
         self.asks: SimpleQueue[Ask | None] = SimpleQueue()
         self.replies: SimpleQueue[Any] = SimpleQueue()
 
@@ -137,7 +135,7 @@ class GroupDataset(Dataset):
     def head(self) -> Rows:
         return self.rule.training(self._head)
 
-    def reduce(
+    def reduce_if_any(
         self, function: Callable[[Rows], Merged | None], step: str, pick: Pick | None = None
     ) -> Merged | None:
         pick = pick or self.rule.training
@@ -195,7 +193,6 @@ def for_each_group(
 def _datasets(dataset: Dataset, batch: _Batch) -> Iterator[GroupDataset]:
     dataset.expect_more_passes()
     starts = dataset.reduce(batch.starts, "Sorting groups", every_row)
-    assert starts is not None
     blocks = sorted(starts.by_block)
     counts = np.array([starts.by_block[block] for block in blocks])
     batch = replace(batch, offsets=dict(zip(blocks, np.cumsum(counts, axis=0) - counts)))
@@ -231,7 +228,7 @@ def _in_step(
         while waiting:
             asks = {own.group: ask for own, ask in waiting.items()}
             function = partial(next(iter(waiting)).batch.answers, asks)
-            answers = dataset.reduce(function, "Fitting groups", every_row) or _Answers({})
+            answers = dataset.reduce_if_any(function, "Fitting groups", every_row) or _Answers({})
             for own in list(waiting):
                 own.replies.put(answers.results.get(own.group))
                 if ask := own.asks.get():

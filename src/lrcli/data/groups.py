@@ -71,7 +71,9 @@ class ByGroup:
     def take_in(self, later: "ByGroup") -> Ints:
         """Merge, and return where each of its ids now stands."""
         index = self._index = self._index or IdIndex(self.ids)
-        codes, count, size = index.codes(later.ids), len(self.ids), len(later.ids)
+        codes = index.codes(later.ids)
+        count = len(self.ids)
+        size = len(later.ids)
         if len(new := np.flatnonzero(codes < 0)):
             codes[new] = np.arange(count, count + len(new))
             index.add(later.ids[new])

@@ -12,14 +12,16 @@ from typing import Any
 
 import numpy as np
 
-from lrcli.data import parsing, totals
+from lrcli.data import parsing
 from lrcli.data.codes import check_codes
 from lrcli.data.columns import Columns
 from lrcli.data.filtering import Filter, kept
 from lrcli.data.parsing import Findings, Work, scan_of
 from lrcli.data.runner import Runner, Scan, merged
 from lrcli.data.sifting import Sifter
-from lrcli.data.totals import Totals
+from lrcli.data.totals.labels import Totals
+from lrcli.data.totals.ledger import MOST_COLUMNS
+from lrcli.data.totals.search import with_finds
 from lrcli.design.frame import Variable, place_name
 from lrcli.errors import LrcliError, NoRows, UsageError, WorkersError
 from lrcli.formula.expression import parsed
@@ -33,7 +35,7 @@ from lrcli.text import listed, quoted, visible
 
 _LEFTMOST_LABELS, _TEXT_LABELS = 2, 3  # the columns in which totals are looked for
 _FEWEST_KEPT = 20  # rows that can propose how the rest are read
-_SIFTED_COLUMNS = 2 * totals.MOST_COLUMNS
+_SIFTED_COLUMNS = 2 * MOST_COLUMNS
 
 
 class Misread(Exception):
@@ -69,7 +71,8 @@ class Interpretation:
         extras: Iterable[str] = (),
     ) -> Request:
         """Beside what it asks for, every pass reads the columns that tell which rows are data."""
-        table, variables = self.table, [v for v in variables if not v.is_derived]
+        table = self.table
+        variables = [v for v in variables if not v.is_derived]
         extras = [*table.columns.distinct[:_LEFTMOST_LABELS], *self.sifter.totals.columns, *extras]
         return Request(
             table.reading,
@@ -212,7 +215,8 @@ class Interpretation:
         """Search the whole table, once for each reading. True if rows are found."""
         if self.has_sought_totals:
             return False
-        before, names = self.sifter.totals, self._columns_of("number")[: totals.MOST_COLUMNS]
+        before = self.sifter.totals
+        names = self._columns_of("number")[:MOST_COLUMNS]
         request = replace(self.request([Variable(name, "number") for name in names]), lenient=names)
         may_find_more = bool(names)
         while may_find_more:
@@ -222,9 +226,7 @@ class Interpretation:
                 merged(self.on_head(scan)) if is_at_hand else self._runner.reduce(self.table, scan)
             )
             found, may_find_more = (
-                totals.with_finds(self.sifter.totals, ledger)
-                if ledger
-                else (self.sifter.totals, False)
+                with_finds(self.sifter.totals, ledger) if ledger else (self.sifter.totals, False)
             )
             self.sifter = replace(self.sifter, totals=found)
         if has_found := self.sifter.totals != before:  # they were evidence, and must not be

@@ -108,7 +108,8 @@ class SummedMoments(Moments):
         return Smoother(design, working, factor, of_target, offsets)
 
     def problem_of(self, folds: Sequence[int]) -> GramProblem:
-        design, is_whole = self.design, list(folds) == self.folds
+        design = self.design
+        is_whole = list(folds) == self.folds
         is_rounded = not (is_whole or self.problem.least_squares.is_worth_precision)
         gram = self.cross_products.gram(design.gram_keys, folds, is_rounded)
         if not (np.diagonal(gram.high) < LARGEST**2 * 1e20).all():
@@ -141,10 +142,8 @@ class SummedMoments(Moments):
             return column_rounding(self.design, self.rounding)
         # A share of what is left of each column, whatever centre was taken from it.
         squares = self.cross_products.squares(self.design.gram_keys[:-1])[0]
-        norms, offsets = (
-            np.sqrt(squares[1:]),
-            np.abs(self.design.centring.input_offsets) * np.sqrt(squares[0]),
-        )
+        norms = np.sqrt(squares[1:])
+        offsets = np.abs(self.design.centring.input_offsets) * np.sqrt(squares[0])
         return _ABSORBING_ERROR * norms / np.where(norms > 0, norms + offsets, 1)
 
 
@@ -156,8 +155,10 @@ class RowMoments(Moments):
     row_folds: Ints
 
     def problem_of(self, folds: Sequence[int]) -> RowProblem:
-        design, chosen = self.design, np.isin(self.row_folds, folds)
-        target, weights = evaluate(design.target, self.rows.frame), self.rows.weights_or_ones
+        design = self.design
+        chosen = np.isin(self.row_folds, folds)
+        target = evaluate(design.target, self.rows.frame)
+        weights = self.rows.weights_or_ones
         return RowProblem(
             int(chosen.sum()),
             design.intercept,

@@ -13,7 +13,7 @@ from lrcli.data.columns import Census
 from lrcli.data.reading_log import ReadingLog
 from lrcli.data.runner import Scan
 from lrcli.data.sifting import Sifted, Sifter
-from lrcli.data.totals import Hints, Ledger
+from lrcli.data.totals.ledger import Hints, Ledger
 from lrcli.design.frame import Frame, Ranges
 from lrcli.io import arrow
 from lrcli.io.cells.evidence import Evidence

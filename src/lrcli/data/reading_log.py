@@ -40,7 +40,7 @@ class Places:
         more = f" and {self.count - len(self.first):,} more" if self.count > len(self.first) else ""
         if len(origins) > 1:
             return "; ".join(place_name(origins, place) for place in self.first) + more
-        word = origins[0][1] + "s" * (self.count > 1)
+        word = origins[0][1] + ("s" if self.count > 1 else "")
         return f"{word} {listed(str(line_of(place)) for place in self.first)}{more}"
 
 
@@ -116,5 +116,6 @@ class ReadingLog:
                 f"Skipped {lines} of notes, with no values: {self.notes_lines.named(origins)}."
             )
         if self.totals.count:
-            rows, where = counted(self.totals.count, "row"), self.totals.named(origins)
+            rows = counted(self.totals.count, "row")
+            where = self.totals.named(origins)
             notes.warn(f"Left out {rows} of totals (--keep-totals reads them as data): {where}.")

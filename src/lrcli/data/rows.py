@@ -107,7 +107,8 @@ class RowRule:
         frame, numbers, fates = rows.frame, rows.numbers, Counter(read=len(rows))
         if self.holdout:
             trains = self.holdout.ranks(frame, numbers) >= self.holdout.size
-            frame, numbers = frame.where(trains), numbers[trains]
+            frame = frame.where(trains)
+            numbers = numbers[trains]
             fates["held out"] = len(trains) - len(frame)
         frame = self._with_derived(frame.only({variable.name for variable in self.variables}))
         gaps = self._gaps(frame)
@@ -126,7 +127,8 @@ class RowRule:
             essential = (mask for name, mask in fatal.items() if name in self.essential)
             fates["unfillable"] = int(any_of(essential, len(frame)).sum())
             fates["missing"] = len(frame) - int(complete.sum())
-            frame, numbers = frame.where(complete), numbers[complete]
+            frame = frame.where(complete)
+            numbers = numbers[complete]
             gaps = self._gaps(frame) if fillable else {}
         frame = filled(frame, imputed, gaps) if gaps else frame
         weights = None
@@ -134,10 +136,13 @@ class RowRule:
             weights = self._weights(self.weights, frame)
             counts = weights > 0
             fates["weightless"] = len(frame) - int(counts.sum())
-            frame, numbers, weights = frame.where(counts), numbers[counts], weights[counts]
+            frame = frame.where(counts)
+            numbers = numbers[counts]
+            weights = weights[counts]
         if self.live_levels:
             frame, is_live = with_level_codes(frame, self.effects, self.live_levels)
-            frame, numbers = frame.where(is_live), numbers[is_live]
+            frame = frame.where(is_live)
+            numbers = numbers[is_live]
             weights = None if weights is None else weights[is_live]
         fates["used"] = len(frame)
         dropped_for, imputed_in = (

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from lrcli.core.arrays import Ints, Mask
 from lrcli.data.reading_log import ReadingLog, second_table
-from lrcli.data.totals import Marks, Totals
+from lrcli.data.totals.labels import Marks, Totals
 from lrcli.design.frame import Origins, place_name
 from lrcli.errors import DataError
 from lrcli.io import arrow
@@ -51,7 +51,8 @@ class Sifter:
 
     def sifted(self, piece: Piece, cells: Cells) -> Sifted:
         log = ReadingLog.of(piece, cells)
-        is_heading, is_lone = self._headings(piece.source, cells), self._lone_words(cells)
+        is_heading = self._headings(piece.source, cells)
+        is_lone = self._lone_words(cells)
         if is_heading.any() or is_lone.any():
             is_title = is_lone & ~is_heading
             self._refuse_second_table(cells, is_title, is_heading)

@@ -55,7 +55,8 @@ class Holdout:
             "first": sizes.last_rows,
             "last": -sizes.last_rows,
         }
-        order, rows = np.argsort(turns[split]), int(sizes.counts.sum())
+        order = np.argsort(turns[split])
+        rows = int(sizes.counts.sum())
         count = 1 + np.abs(sizes.counts[order].cumsum()[:-2] - share * rows).argmin()
         is_at_end = (
             sizes.last_rows[order[count:]].max() < rows - sizes.counts[order[:count]].sum() / 2
@@ -131,8 +132,10 @@ class Folds:
         return rotations.take(turns.astype(np.intp), axis=0).ravel()[rows - first_run * count]
 
     def _of_clusters(self, clusters: Ints) -> Ints:
-        shares, dealt = hashed(clusters, self.seed), np.array(self.dealt, int)
-        folds, dealt_shares = (shares * self.count).astype(np.uint8), hashed(dealt, self.seed)
+        shares = hashed(clusters, self.seed)
+        dealt = np.array(self.dealt, int)
+        folds = (shares * self.count).astype(np.uint8)
+        dealt_shares = hashed(dealt, self.seed)
         # The dealt clusters are in the order of their shares. A table of buckets finds their rows.
         has_dealt = np.zeros(_BUCKETS, bool)
         has_dealt[(dealt_shares * _BUCKETS).astype(np.intp)] = True

@@ -32,7 +32,8 @@ class Summary:
         present, levels = Counter[str](), {}
         for name, column in frame.categories.items():
             counts = np.bincount(column.codes + 1, minlength=len(column.spellings) + 1)[1:].tolist()
-            present[name], levels[name] = sum(counts), Counter[str]()
+            present[name] = sum(counts)
+            levels[name] = Counter[str]()
             for spelling, count in zip(column.spellings, counts):
                 levels[name][spelling] += count
         squares = np.einsum("ij,ij->i", centred, centred)

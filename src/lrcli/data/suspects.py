@@ -39,7 +39,9 @@ def _highest(scores: Floats) -> Ints:
 
 def suspects_in(rows: Rows, matrix: Matrix, by_fold: Floats) -> Suspects | None:
     """Rows far out in some column, or far from the block's own fit. Most blocks have none."""
-    dense, squares, count = matrix.dense.high, np.einsum("fii->i", by_fold), len(rows)
+    dense = matrix.dense.high
+    squares = np.einsum("fii->i", by_fold)
+    count = len(rows)
     peaks = np.maximum(dense.max(axis=1), -dense.min(axis=1)) ** 2
     is_target = np.array([isinstance(key, Target) for key in matrix.keys])
     is_level = np.array([isinstance(key, ColumnKey) and bool(key.levels) for key in matrix.keys])

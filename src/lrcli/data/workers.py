@@ -192,7 +192,9 @@ def _shares_of(
         if not inside or part is parts[-1]:
             whole = start and part and Extent(start.start, part.end, lines_before)
             yield _Share(source, file, whole, lines)
-            start, lines_before, lines = None, lines_before + lines, 0
+            start = None
+            lines_before = lines_before + lines
+            lines = 0
 
 
 def _check_seen(file: File) -> None:

@@ -41,9 +41,11 @@ def column_order(design: Design, gram: Floats) -> Ints | None:
 
 def _made_up(design: Design, gram: Floats, owners: Ints) -> Mask:
     """The columns of terms that are constant within each level of one larger category."""
-    skip, sizes = int(not design.intercept), np.bincount(owners)
+    skip = int(not design.intercept)
+    sizes = np.bincount(owners)
     is_made_up = np.zeros(len(owners), bool)
-    squares, sums = np.diagonal(gram)[skip:-1], gram[0, skip:-1]
+    squares = np.diagonal(gram)[skip:-1]
+    sums = gram[0, skip:-1]
     for owner, group in itertools.groupby(enumerate(design.columns), lambda pair: owners[pair[0]]):
         own, (column, *_) = map(list, zip(*group))
         term = column.term
@@ -53,7 +55,8 @@ def _made_up(design: Design, gram: Floats, owners: Ints) -> Mask:
             or len(design.levels[term.categories[0]]) < 3
         ):
             continue
-        by_level, weights = gram[skip:-1, skip:-1][own], sums[own]
+        by_level = gram[skip:-1, skip:-1][own]
+        weights = sums[own]
         if term.contrasted:  # the reference level has what the others leave
             by_level = np.vstack([by_level, sums - by_level.sum(axis=0)])
             weights = np.append(weights, gram[0, 0] - weights.sum())
@@ -74,7 +77,8 @@ def input_rounding(sample: Frame) -> dict[str, float]:
         fractions = values[np.abs(values - np.rint(values)) > 0]
         if len(fractions) < 4:
             continue
-        singles, largest = fractions.astype(np.float32), np.abs(fractions).max()
+        singles = fractions.astype(np.float32)
+        largest = np.abs(fractions).max()
         digits = max(
             len(f"{value:.14e}".partition("e")[0].strip("-0")) - 1 for value in fractions.tolist()
         )

@@ -90,7 +90,8 @@ def check_defined(
     if not len(bad):
         return
     row = int(bad[0])
-    label, cells = visible(label), cell_values(columns, frame, row)
+    label = visible(label)
+    cells = cell_values(columns, frame, row)
     has_zero = any(frame.number(name)[row] == 0 for name in columns if name in frame.positions)
     if np.isnan(values[row]) or (
         np.isinf(values[row]) and expression and _divides_by_zero(expression, frame, row)

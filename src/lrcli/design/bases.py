@@ -130,7 +130,8 @@ class _Centred(Family):
         return self.shape(distances, self.array(self.settings[1])[:, None])
 
     def _centres(self) -> Floats:
-        centres, inputs = self.array("centers"), len(self.basis.inputs)
+        centres = self.array("centers")
+        inputs = len(self.basis.inputs)
         centres = centres[:, None] if centres.ndim == 1 else centres
         if centres.shape[1] != inputs:
             raise self.fault(f"each centre needs {inputs} coordinates, as in [[0, 1], [2, 3]]")

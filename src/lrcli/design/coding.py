@@ -47,17 +47,16 @@ class Term:
     @property
     def name(self) -> str:
         """Shorter than its spelling: with no C(), and no settings of bases."""
-        return ":".join(
-            f.name
-            if isinstance(f, Category)
-            else f"{f.kind}({', '.join(f.inputs)})"
-            if isinstance(f, Basis)
-            else str(f)
-            for f in self.factors
-        )
+        return ":".join(map(_short_name, self.factors))
 
     def __str__(self) -> str:
         return ":".join(map(str, self.factors))
+
+
+def _short_name(factor: Factor) -> str:
+    if isinstance(factor, Basis):
+        return f"{factor.kind}({', '.join(factor.inputs)})"
+    return factor.name if isinstance(factor, Category) else str(factor)
 
 
 INTERCEPT = Term(())

@@ -108,8 +108,10 @@ class Design:
 
         own = len(self.terms) - self.instrumented
         parts = [added([*["0"] * (not (self.intercept or self.effects)), *self.terms[:own]]) or "1"]
-        parts += [added(self.effect_names)] * bool(self.effects)
-        parts += [f"{added(self.terms[own:])} ~ {added(self.instruments)}"] * bool(self.instruments)
+        parts += [added(self.effect_names)] if self.effects else []
+        parts += (
+            [f"{added(self.terms[own:])} ~ {added(self.instruments)}"] if self.instruments else []
+        )
         return f"{self.target} ~ {' | '.join(parts)}"
 
     @property

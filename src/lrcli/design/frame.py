@@ -53,7 +53,8 @@ class Ranges(NamedTuple):
 
     @staticmethod
     def of(values: Floats) -> "Ranges":
-        sums, counts = values.sum(axis=1), np.full(len(values), float(values.shape[1]))
+        sums = values.sum(axis=1)
+        counts = np.full(len(values), float(values.shape[1]))
         for at in np.flatnonzero(np.isnan(sums)):
             present = values[at][~np.isnan(values[at])]
             sums[at], counts[at] = present.sum(), len(present)
@@ -61,7 +62,8 @@ class Ranges(NamedTuple):
         return Ranges(lows, np.fmax.reduce(values, axis=1, initial=-np.inf), sums, counts)
 
     def merge(self, other: "Ranges") -> "Ranges":
-        lows, highs = np.fmin(self.lows, other.lows), np.fmax(self.highs, other.highs)
+        lows = np.fmin(self.lows, other.lows)
+        highs = np.fmax(self.highs, other.highs)
         return Ranges(lows, highs, self.sums + other.sums, self.counts + other.counts)
 
 
@@ -81,7 +83,8 @@ class Identities(NamedTuple):
 
     @staticmethod
     def joined(parts: Sequence["Identities"]) -> "Identities":
-        numbers, first = np.concatenate([part.numbers for part in parts]), parts[0]
+        numbers = np.concatenate([part.numbers for part in parts])
+        first = parts[0]
         if first.cells is None:
             return Identities(numbers, frozenset(), first.are_numbers)
         cells = pa.concat_arrays([part.texts(slice(None)) for part in parts])

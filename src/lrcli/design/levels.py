@@ -12,6 +12,7 @@ import numpy as np
 from lrcli.core.arrays import Ints
 
 MISSING_LEVEL = "(missing)"
+UNNAMED_LEVEL = "\0"  # stands for all those that no comparison names
 _WORDS = re.compile(r"[^\W\d_]{3,}|(?=.*[^\W\d_]{3})[^\W\d_]+(?:[ '_-][^\W\d_]+)+|no")
 _WHOLE_WITH_POINT = re.compile(r"(-?[0-9]+)[.,]00?")
 _NUMBER = re.compile(r"[-+]?[0-9]+(?:\.[0-9]+)?")

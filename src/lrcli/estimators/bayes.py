@@ -26,8 +26,10 @@ class _Posterior:
     def __init__(self, root: Floats, target: Floats, floor: float, rows: int, intercept: bool):
         self._root, self._target, self._skip = root, target, int(intercept)
         left, values, self._axes = np.linalg.svd(root[self._skip :, self._skip :])
-        effects, rank = left.T @ target[self._skip :], int((values > 1e-13 * values[:1]).sum())
-        self._squares, self._effects = values[:rank] ** 2, effects[:rank]
+        effects = left.T @ target[self._skip :]
+        rank = int((values > 1e-13 * values[:1]).sum())
+        self._squares = values[:rank] ** 2
+        self._effects = effects[:rank]
         self._floor = floor + float(effects[rank:] @ effects[rank:])
         # With no residual left, counting the intercept's row too would always favour no noise.
         self.is_saturated = rank + intercept >= rows
@@ -114,7 +116,8 @@ class Bayes(Estimator):
         return None if posterior.is_saturated else posterior.log_evidence + moments.log_weights / 2
 
     def estimate(self, problem: Problem) -> Estimate:
-        scaling, scaled = self.scale.of(problem), self._posterior(problem).mean
+        scaling = self.scale.of(problem)
+        scaled = self._posterior(problem).mean
         working = problem.to_working(scaling, scaled)
         return Estimate(working, scaling.to_raw(scaled), np.ones(problem.size, bool))
 
@@ -122,9 +125,12 @@ class Bayes(Estimator):
         problem, notes = moments.problem, Notes()
         if problem.rows < 2 or not problem.least_squares.rank:
             raise DataError("--bayes needs two rows or more, and a term that is not all zero.")
-        posterior, scaling = self._posterior(problem), self.scale.of(problem)
+        posterior = self._posterior(problem)
+        scaling = self.scale.of(problem)
         figures = {"log_evidence": self.log_evidence(moments), "residual_sd": posterior.noise}
-        estimate, size, df = self.estimate(problem), posterior.size, problem.rows - posterior.size
+        estimate = self.estimate(problem)
+        size = posterior.size
+        df = problem.rows - posterior.size
         if df < 0.01:
             why = (
                 "The evidence favours a fit through every row, which leaves nothing to tell the "

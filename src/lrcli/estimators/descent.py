@@ -19,7 +19,7 @@ from lrcli.formula.expression import parsed
 from lrcli.formula.tree import Operation, spelled
 from lrcli.notes import Notes
 from lrcli.results.model import CandidateRow, Descent, Landscape
-from lrcli.spec.commands import FitSpec
+from lrcli.spec.fit import FitSpec
 from lrcli.spec.values import Start
 from lrcli.text import counted, listed, visible
 
@@ -39,7 +39,8 @@ class _Run:
 def landscape_of(estimator: Estimator, problem: Problem) -> Landscape:
     """The cost over the scaled coefficients that descent moves."""
     goal = estimator.goal if isinstance(estimator, GradientDescent) else estimator
-    scaling, optimum = goal.scale.of(problem), goal.estimate(problem)
+    scaling = goal.scale.of(problem)
+    optimum = goal.estimate(problem)
     columns = np.flatnonzero(optimum.active)
     root, target = problem.scaled_root(scaling)
     surface = Surface(root[:, columns], target, problem.least_squares.floor / problem.weight / 2)
@@ -80,7 +81,8 @@ class GradientDescent(Estimator):
 
     def fit(self, moments: Moments, dataset: Dataset) -> Fit:
         spec, problem, notes = self.spec, moments.problem, Notes()
-        exact, landscape = self.goal.fit(moments, dataset), landscape_of(self, problem)
+        exact = self.goal.fit(moments, dataset)
+        landscape = landscape_of(self, problem)
         surface = landscape.surface
         automatic = (
             surface.mini_batch_alpha(spec.batch_size) if spec.batch_size else surface.best_alpha
@@ -119,7 +121,8 @@ class GradientDescent(Estimator):
         """The same steps at the same rate, so that cross-validation tests this fit and no other."""
         assert self.taken is not None
         landscape = landscape_of(self, problem)
-        surface, start = landscape.surface, starting_point(self.spec.init, problem.size, landscape)
+        surface = landscape.surface
+        start = starting_point(self.spec.init, problem.size, landscape)
         alpha = surface.best_alpha if self.spec.alpha == "auto" else self.taken.alpha
         theta = surface.path(start, alpha, np.array([self.taken.iterations]))[:, 0]
         return self._estimate(
@@ -127,7 +130,8 @@ class GradientDescent(Estimator):
         )
 
     def _estimate(self, problem: Problem, landscape: Landscape, theta: Floats) -> Estimate:
-        active, scaled = np.isin(np.arange(problem.size), landscape.columns), np.zeros(problem.size)
+        active = np.isin(np.arange(problem.size), landscape.columns)
+        scaled = np.zeros(problem.size)
         scaled[active] = theta
         return Estimate(landscape.to_working @ theta, self.scale.of(problem).to_raw(scaled), active)
 
@@ -250,7 +254,7 @@ def _better_conditioning(moments: Moments, now: float, tolerance: float) -> str:
     def steps(condition: float) -> str:
         """Each step at the best rate closes about 1.9 / condition of the gap."""
         needed = condition * math.log(1 / tolerance)
-        return f" with --iterations {float(f'{needed:.1g}'):.0f}" * bool(needed > MOST_STEPS)
+        return f" with --iterations {float(f'{needed:.1g}'):.0f}" if needed > MOST_STEPS else ""
 
     multiplied = dict.fromkeys(e for t in design.terms if t.multiplies_centred for e in t.centred)
     if (
@@ -268,5 +272,5 @@ def _better_conditioning(moments: Moments, now: float, tolerance: float) -> str:
         )
     if standard < min(now / 10, _HOPELESS):
         return f"Give --scale standard{steps(standard)}, or --solver exact."
-    more = f", or --alpha auto{steps(now)}" * (now < _HOPELESS)
+    more = f", or --alpha auto{steps(now)}" if now < _HOPELESS else ""
     return f"Scaling does not help here. Give --solver exact{more}."

@@ -38,7 +38,8 @@ class Huber(Resistant):
         columns, residuals, counts = held
         size, typical = len(columns), typical_rows(held)
         sums = np.zeros(size * (size + 2) + 2) if rest is None else rest
-        gram, (inner, pulls) = sums[: size**2].reshape(size, -1), sums[size**2 : -2].reshape(2, -1)
+        gram = sums[: size**2].reshape(size, -1)
+        inner, pulls = sums[size**2 : -2].reshape(2, -1)
         shift = start.shift if start else np.zeros(size)
         usual, curvature = usual_size(residuals), gram
         for step in range(_STEPS):

@@ -34,7 +34,9 @@ class TwoStage(Estimator):
             if set(columns_in(design.target)) <= set(number_columns([term.factors])):
                 raise DataError(f"{visible(str(term))} reads the target, so it is no instrument.")
         wider = replace(moments, design=design.wider).problem.summed
-        skip, size, is_endogenous = int(not design.intercept), problem.size, is_instrumented(design)
+        skip = int(not design.intercept)
+        size = problem.size
+        is_endogenous = is_instrumented(design)
         exogenous = np.r_[np.flatnonzero(~is_endogenous), size : wider.size]
         own = np.r_[exogenous + skip, -1]
         offsets = np.abs(wider.centring.input_offsets[exogenous]) * np.sqrt(wider.weight)

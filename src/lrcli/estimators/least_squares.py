@@ -19,7 +19,8 @@ class Exact(Estimator):
 
     def fit(self, moments: Moments, dataset: Dataset) -> Fit:
         problem = moments.problem
-        rank, estimate = problem.least_squares.rank, self.estimate(problem)
+        rank = problem.least_squares.rank
+        estimate = self.estimate(problem)
         if not rank:
             cause = "absorbed by the effects" if moments.effects else "zero in every row"
             raise DataError(f"Every term is {cause}, so there is nothing to fit.")

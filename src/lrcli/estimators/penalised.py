@@ -44,15 +44,14 @@ class Penalised(Estimator):
     needs_rows = False
 
     def estimate(self, problem: Problem) -> Estimate:
-        scaling, scaled = (
-            self.scale.of(problem),
-            _cost(self.scale, problem).path([self.penalty])[:, 0],
-        )
+        scaling = self.scale.of(problem)
+        scaled = _cost(self.scale, problem).path([self.penalty])[:, 0]
         working = problem.to_working(scaling, scaled)
         return Estimate(working, scaling.to_raw(scaled), np.ones(problem.size, bool))
 
     def fit(self, moments: Moments, dataset: Dataset) -> Fit:
-        problem, estimate = moments.problem, self.estimate(moments.problem)
+        problem = moments.problem
+        estimate = self.estimate(moments.problem)
         size = _cost(self.scale, problem).effective_size(self.penalty, estimate.raw)
         why = "A penalised fit is biased on purpose, so it has no standard errors or p-values."
         return Fit(self, estimate, size, why_no_errors=why)
@@ -72,7 +71,8 @@ class Penalised(Estimator):
         return problem.to_working(self.scale.of(problem), scaled) / np.sqrt(problem.weight)
 
     def fit_each(self, stack: Stack, targets: Floats) -> Floats:
-        rows, to_scaled = stack.columns, stack.to_scaled(self.scale.of(stack))
+        rows = stack.columns
+        to_scaled = stack.to_scaled(self.scale.of(stack))
         if self.is_linear:  # ridge is least squares with a row for each slope
             pull = np.sqrt(rows.shape[1] * self.penalty.ridge) * to_scaled[:, stack.intercept :]
             padded = np.pad(targets, ((0, 0), (0, pull.shape[1]), (0, 0)))

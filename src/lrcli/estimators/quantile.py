@@ -76,7 +76,8 @@ class Quantile(Resistant):
 
     def _bandwidth(self, scale: float, rows: int) -> float:
         """Hall and Sheather's, in units of the residuals."""
-        share, z = self.quantile, _NORMAL.inv_cdf(self.quantile)
+        share = self.quantile
+        z = _NORMAL.inv_cdf(self.quantile)
         shape = 1.5 * _NORMAL.pdf(z) ** 2 / (2 * z * z + 1)
         half = (_NORMAL.inv_cdf(0.975) ** 2 * shape / rows) ** (1 / 3)
         while half >= min(share, 1 - share):

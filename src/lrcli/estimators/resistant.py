@@ -25,6 +25,7 @@ from lrcli.data.rows import Rows
 from lrcli.data.runner import merged
 from lrcli.data.smoother import Smoother
 from lrcli.design.arithmetic import evaluate
+from lrcli.design.design import Design
 from lrcli.errors import DataError
 from lrcli.estimators.base import Covariance, Estimator, Fit
 from lrcli.estimators.least_squares import Exact
@@ -113,12 +114,13 @@ class Resistant(Estimator):
         raise NotImplementedError("It needs the rows.")
 
     def fit(self, moments: Moments, dataset: Dataset) -> Fit:
-        problem, plain = moments.problem.summed, Exact(self.scale).fit(moments, dataset)
+        problem = moments.problem.summed
+        plain = Exact(self.scale).fit(moments, dataset)
         if not problem.least_squares.rss:
             why = "The fit is exact to rounding, so every loss gives it, with no standard errors."
             return Fit(self, plain.estimate, plain.size, why_no_errors=why)
         start = _start(moments, problem)
-        solution, evidence = _Passes.of(self, moments, problem, dataset).solved()
+        solution, evidence = _Passes.of(self, moments.design, problem, start, dataset).solved()
         whitener, notes = problem.least_squares.whitener, Notes()
         raw = start.raw + problem.raw_whitener @ solution.shift
         rounding = 1e-15 * row_norms(problem.raw_whitener) * np.linalg.norm(solution.shift)
@@ -144,9 +146,9 @@ class Resistant(Estimator):
         problem = moments.problem_of([own for own in moments.folds if own != fold]).summed
         if not problem.least_squares.rss:
             return problem.exact.working
-        passes = replace(_Passes.of(self, moments, problem, dataset), left_out=fold)
-        shift = passes.solved()[0].shift
-        return passes.smoother.working + problem.least_squares.whitener @ shift
+        start = _start(moments, problem)
+        passes = replace(_Passes.of(self, moments.design, problem, start, dataset), left_out=fold)
+        return start.working + problem.least_squares.whitener @ passes.solved()[0].shift
 
 
 def _start(moments: Moments, problem: GramProblem) -> Estimate:
@@ -190,11 +192,13 @@ class _Passes:
 
     @staticmethod
     def of(
-        estimator: Resistant, moments: Moments, problem: GramProblem, dataset: Dataset
+        estimator: Resistant,
+        design: Design,
+        problem: GramProblem,
+        start: Estimate,
+        dataset: Dataset,
     ) -> "_Passes":
-        smoother = Smoother(
-            moments.design, _start(moments, problem).working, problem.least_squares.whitener
-        )
+        smoother = Smoother(design, start.working, problem.least_squares.whitener)
         return _Passes(estimator, smoother, problem.rows, dataset, dataset.rule.folds.of)
 
     def solved(self) -> tuple[Solution, Floats]:
@@ -238,9 +242,7 @@ class _Passes:
     def _run(self, step: Callable[..., _Gathered], *arguments: object) -> _Gathered:
         assert self.dataset is not None
         function = partial(replace(self, dataset=None)._of_block, step, arguments)
-        found = self.dataset.reduce(function, "Refining")
-        assert found is not None
-        return found
+        return self.dataset.reduce(function, "Refining")
 
     def _of_block(
         self, step: Callable[..., _Gathered], arguments: tuple[object, ...], rows: Rows
@@ -269,7 +271,8 @@ class _Passes:
     def _confirmed(
         self, columns: Floats, residuals: Floats, _: Ints, band: _Band, solution: Solution
     ) -> _Gathered:
-        before, misses = band.zones(columns, residuals), residuals - solution.shift @ columns
+        before = band.zones(columns, residuals)
+        misses = residuals - solution.shift @ columns
         crossed = (before >= 0) & (before != _zones(misses, self.estimator.kinks(solution.scale)))
         evidence = self.estimator.evidence(columns, misses, solution.scale, self.rows)
         return _Gathered([], evidence, int(np.count_nonzero(crossed)))

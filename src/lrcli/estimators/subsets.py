@@ -53,7 +53,8 @@ class Subsets(Estimator):
         return False
 
     def for_design(self, design: Design) -> Self:
-        terms, owners = design.terms, [column.term for column in design.columns]
+        terms = design.terms
+        owners = [column.term for column in design.columns]
         columns = [np.flatnonzero([own is term for own in owners]) for term in terms]
         needs = [
             frozenset(
@@ -69,7 +70,8 @@ class Subsets(Estimator):
     def _steps(self, root: Floats, rows: int, kept: Mask) -> list[Step]:
         """`root` has the cross-products of the columns and target. `kept` are independent."""
         size = root.shape[1] - 1
-        intercept, is_wide = size - sum(map(len, self.columns)), size >= rows - 1
+        intercept = size - sum(map(len, self.columns))
+        is_wide = size >= rows - 1
         if intercept:
             root = root - np.outer(root[:, 0], root[:, 0] @ root / (root[:, 0] @ root[:, 0]))
         # What the intercept leaves of a constant column is rounding.
@@ -91,8 +93,7 @@ class Subsets(Estimator):
             except TooBig:
                 raise DataError(
                     f"{len(self.terms):,} such terms have too many subsets to search. Give "
-                    "--select "
-                    "forward or backward, or fewer terms."
+                    "--select forward or backward, or fewer terms."
                 ) from None
         least = _ROUNDING * steps[0].rss
         steps = [Step(s.terms, s.size + intercept, max(s.rss, least)) for s in steps]
@@ -129,10 +130,8 @@ class Subsets(Estimator):
             raise DataError("--criterion cv needs more rows, and --cv 3 or more.")
         errors = []
         for fold in folds:
-            rest, held_out = (
-                moments.problem_of([f for f in folds if f != fold]),
-                moments.problem_of([fold]),
-            )
+            rest = moments.problem_of([f for f in folds if f != fold])
+            held_out = moments.problem_of([fold])
             root, own = self._path(rest)
             places = np.searchsorted([s.size for s in own], [s.size for s in steps], "right") - 1
             working = np.column_stack([self._fitted(rest, root, own[max(at, 0)]) for at in places])
@@ -160,7 +159,8 @@ class Subsets(Estimator):
 
     def fit(self, moments: Moments, dataset: Dataset) -> Fit:
         _, steps, chosen, errors = self._choice(moments, moments.folds)
-        terms, notes = tuple(self.terms[at] for at in sorted(steps[chosen].terms)), Notes()
+        terms = tuple(self.terms[at] for at in sorted(steps[chosen].terms))
+        notes = Notes()
         smaller = replace(moments, design=replace(moments.design, terms=terms))
         problem = moments.problem
         if problem.size < problem.rows - 1 and not (kept := problem.least_squares.kept).all():
@@ -169,8 +169,7 @@ class Subsets(Estimator):
         if problem.size >= problem.rows - 1 and chosen == len(steps) - 1:
             notes.warn(
                 "The search was cut off at half the rows, with the criterion still falling. With "
-                "so "
-                "many terms to pick from, that happens by chance too; go by the test figures."
+                "so many terms to pick from, that happens by chance too; go by the test figures."
             )
         why = (
             "The data chose these terms, so the usual standard errors would be too small. To get "
@@ -185,11 +184,9 @@ class Subsets(Estimator):
     def _trial(
         self, moments: Moments, steps: list[Step], at: int, chosen: int, errors: Floats | None
     ) -> CandidateRow:
-        step, before, problem = (
-            steps[at],
-            steps[at - 1].terms if at else frozenset(),
-            moments.problem,
-        )
+        step = steps[at]
+        before = steps[at - 1].terms if at else frozenset()
+        problem = moments.problem
         changes = [
             f"{sign} {self.terms[term]}"
             for sign, own in (("+", step.terms - before), ("−", before - step.terms))
@@ -214,7 +211,8 @@ class Subsets(Estimator):
 
     def fit_each(self, stack: Stack, targets: Floats) -> Floats:
         def chosen(columns: Floats, target: Floats, floor: float, rows: int) -> Floats:
-            root, pivots = _stacked(columns, target, floor), np.zeros(columns.shape[1])
+            root = _stacked(columns, target, floor)
+            pivots = np.zeros(columns.shape[1])
             pivots[: len(columns)] = np.abs(np.diagonal(columns))
             steps = self._steps(root, rows, pivots > 1e-9 * np.linalg.norm(columns, axis=0))
             return self._working(root, steps[self._lowest(steps, rows)])

@@ -64,9 +64,11 @@ class ExpressionParser:
             return self._membership(left)
         chain = None
         while tokens.peek().text in COMPARISONS:
-            token, right = tokens.take(), self._compared_value()
+            token = tokens.take()
+            right = self._compared_value()
             link = self._comparison(token, token.text, left, [right])
-            chain, left = link if chain is None else self._operation("and", chain, link), right
+            chain = link if chain is None else self._operation("and", chain, link)
+            left = right
         return left if chain is None else chain
 
     def _membership(self, left: Expression) -> Expression:

@@ -46,7 +46,9 @@ class ColumnNames:
     def __init__(
         self, names: Sequence[str], source: str, kind_of: Callable[[str], Kind | None] = _unknown
     ) -> None:
-        self.names, self.source, self.kind_of = list(names), source, kind_of
+        self.names = list(names)
+        self.source = source
+        self.kind_of = kind_of
         self._positions: dict[str, list[int]] = defaultdict(list)
         for position, name in enumerate(names):
             self._positions[_folded(name)].append(position)

@@ -63,8 +63,11 @@ def parse_right_side(formula: str, vocabulary: Vocabulary) -> RightSide:
     tokens = Tokens(formula)
     if not _skip_target(tokens):
         tokens.index = 0
-    parser, effects = _TermParser(tokens, vocabulary), list[tuple[Expression, ...]]()
-    instrumented, instruments, terms = list[Product](), list[Product](), parser.sum()
+    parser = _TermParser(tokens, vocabulary)
+    effects = list[tuple[Expression, ...]]()
+    instrumented = list[Product]()
+    instruments = list[Product]()
+    terms = parser.sum()
     if tokens.peek().text == "|" and not _has_instruments_next(tokens):
         tokens.take()
         effects = _effects(tokens, vocabulary)
@@ -252,7 +255,8 @@ class _TermParser:
 
     def _category(self) -> Category:
         tokens, start = self.tokens, self.tokens.peek()
-        inner, reference = self._arithmetic().expression(), None
+        inner = self._arithmetic().expression()
+        reference = None
         if not columns_in(spelled(inner)):
             raise tokens.error("C() takes a column, or an expression of columns.", start)
         if tokens.accept(","):

@@ -51,7 +51,9 @@ def parse_restrictions(text: str, names: Mapping[str, Sequence[int]]) -> list[Re
 
 def _with_placeholders(text: str, names: Mapping[str, object], found: list[str]) -> str:
     """Names such as g=b and x^2 hold operators, so the longest known one is taken first."""
-    longest_first, pieces, at = sorted(names, key=len, reverse=True), [], 0
+    longest_first = sorted(names, key=len, reverse=True)
+    pieces = []
+    at = 0
     while at < len(text):
         starts = (n for n in longest_first if text.startswith(n, at))
         name = next((n for n in starts if not re.match(r"[\w.^:(]", text[at + len(n) :])), None)

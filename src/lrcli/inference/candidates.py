@@ -27,7 +27,8 @@ class Solved(NamedTuple):
 def solved_candidates(by_design: Sequence[Sequence[Candidate]]) -> list[Solved]:
     solved = []
     for candidates in by_design:
-        moments, estimators = candidates[0].moments, [each.estimator for each in candidates]
+        moments = candidates[0].moments
+        estimators = [each.estimator for each in candidates]
         is_able = [estimator.can_fit(moments.problem) for estimator in estimators]
         working = np.full((moments.problem.size, len(estimators)), np.nan)
         working[:, is_able] = paths(

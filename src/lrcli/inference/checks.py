@@ -61,10 +61,9 @@ class _Gain(NamedTuple):
         return Check(f, f_tail(f, self.added, self.df))
 
     def fails(self, chance: float) -> bool:
-        is_large = (
-            self.share - self.added / (self.added + self.df) > _LEAST_SHARE if self.check else False
-        )
-        return bool(is_large and self.check and self.check.p_value < chance)
+        if self.check is None or self.check.p_value >= chance:
+            return False
+        return self.share - self.added / (self.added + self.df) > _LEAST_SHARE
 
     @property
     def p(self) -> str:
@@ -79,7 +78,8 @@ def _gain(products: Floats, sizes: Floats, df: float) -> _Gain:
         if len(sizes) > 1
         else np.empty((0, 0))
     )
-    effects, count = factor.T @ products[:-1, -1], int(np.count_nonzero(np.diagonal(factor)))
+    effects = factor.T @ products[:-1, -1]
+    count = int(np.count_nonzero(np.diagonal(factor)))
     varies = products[-1, -1] > 1e-9 * sizes[-1]
     share = min(float(effects @ effects / products[-1, -1]), 1 - 1e-15) if varies else math.nan
     return _Gain(share, count, df - count)
@@ -98,10 +98,8 @@ class _Examiner:
         if by_fitted:
             products = sums.spreads[np.ix_([0, 1, measure], [0, 1, measure])]
         else:
-            crossed, ends = (
-                sums.spreads_by_column[:, [0, measure]],
-                sums.spreads[np.ix_([0, measure], [0, measure])],
-            )
+            crossed = sums.spreads_by_column[:, [0, measure]]
+            ends = sums.spreads[np.ix_([0, measure], [0, measure])]
             products = np.empty((len(crossed) + 2,) * 2)
             products[1:-1, 1:-1] = np.eye(len(crossed)) if sums.columns is None else sums.columns
             products[1:-1, [0, -1]], products[[0, -1], 1:-1] = crossed, crossed.T
@@ -111,10 +109,8 @@ class _Examiner:
 
     def bend(self, *added: int) -> _Gain:
         chosen = [*added, -1]
-        products, explained = (
-            self.sums.bends[np.ix_(chosen, chosen)],
-            self.sums.bends_by_column[:, chosen],
-        )
+        products = self.sums.bends[np.ix_(chosen, chosen)]
+        explained = self.sums.bends_by_column[:, chosen]
         return _gain(products - explained.T @ explained, np.diagonal(products), self.of_pass.df)
 
     @property
@@ -124,23 +120,20 @@ class _Examiner:
         if repeats is None:
             return _Gain(0.0, 0, df)
         weights, totals = (own[: len(repeats.ids)] for own in repeats.sums)
-        share, left = (
-            float((totals**2 / weights).sum() / self.sums.bends[-1, -1]),
-            self.rows - len(weights),
-        )
+        share = float((totals**2 / weights).sum() / self.sums.bends[-1, -1])
+        left = self.rows - len(weights)
         # Rows that are mere copies have no error between them.
         return _Gain(share if share < 1 - 1e-11 else math.nan, max(df - left, 0), left)
 
     @property
     def durbin_watson(self) -> Check | None:
         """Two-sided, by a normal curve with the statistic's exact mean."""
-        (steps, of_columns, *_), df = self.sums.serial.steps, self.of_pass.df
+        steps, of_columns, *_ = self.sums.serial.steps
+        df = self.of_pass.df
         if df < 2:
             return None
-        statistic, mean = (
-            float(steps / self.sums.bends[-1, -1]),
-            (2 * (self.rows - 1) - of_columns) / df,
-        )
+        statistic = float(steps / self.sums.bends[-1, -1])
+        mean = (2 * (self.rows - 1) - of_columns) / df
         spread = math.sqrt(4 * (df - 1) / (df * (df + 2)))
         return Check(statistic, math.erfc(abs(statistic - mean) / spread / math.sqrt(2)))
 
@@ -253,7 +246,8 @@ class _Examiner:
         return None
 
     def _order_failure(self) -> Failure | None:
-        check, (*_, falls, rises) = self.durbin_watson, self.sums.serial.steps
+        check = self.durbin_watson
+        *_, falls, rises = self.sums.serial.steps
         is_sorted_by_target = not (falls and rises) and len(self.design.features) > 1
         if not check or is_sorted_by_target or check.p_value >= _ORDER:
             return None
@@ -261,6 +255,10 @@ class _Examiner:
             return None
         finding = f"Neighbouring rows' residuals are related (Durbin-Watson {check.statistic:.2f})."
         return Failure("order", finding, "Give --se hac for a series, or --cluster COL for groups.")
+
+
+def _has_repeats(design: Design, sample: Frame) -> bool:
+    return len(np.unique(setting_ids(design, sample))) < 0.9 * len(sample)
 
 
 def run_checks(
@@ -279,9 +277,7 @@ def run_checks(
         and column.term.powers[0].power == 1
         if (size := problem.deviations[at])
     ]
-    may_repeat = problem.rows <= ROUTINE_ROWS or len(
-        np.unique(setting_ids(design, sample))
-    ) < 0.9 * len(sample)
+    may_repeat = problem.rows <= ROUTINE_ROWS or _has_repeats(design, sample)
     of_pass = ResidualPass(
         Smoother(design, problem.exact.working, solution.whitener),
         solution.rss,
@@ -293,7 +289,6 @@ def run_checks(
         np.linspace(-2.5, 2.5, 21 * (problem.rows <= _FEW_ROWS)),
     )
     sums = dataset.reduce(of_pass.of_block, "Checking")
-    assert sums is not None
     found = _Examiner(design, of_pass, sums, problem.rows)
     tests = (found.breusch_pagan, found.durbin_watson, found.bend(0, 1).check, found.misfit.check)
     return Checks(*tests, found.influential, list(found.failures(errors))), sums.suspects.rows

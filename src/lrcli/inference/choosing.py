@@ -11,7 +11,7 @@ from lrcli.estimators.instruments import TwoStage
 from lrcli.estimators.registry import estimators_for
 from lrcli.inference.validation import Score, cross_validate, why_no_folds
 from lrcli.notes import Notes
-from lrcli.spec.commands import FitSpec
+from lrcli.spec.fit import FitSpec
 
 
 @dataclass(frozen=True)

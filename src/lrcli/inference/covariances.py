@@ -18,7 +18,7 @@ from lrcli.estimators.instruments import is_instrumented
 from lrcli.inference.meats import MeatPass
 from lrcli.notes import Notes
 from lrcli.results.model import FirstStage, Sargan, Uncertainty
-from lrcli.spec.commands import FitSpec
+from lrcli.spec.fit import FitSpec
 from lrcli.text import counted, listed, quoted, visible
 
 _FEW_CLUSTERS = 20
@@ -59,7 +59,8 @@ class StandardErrors:
         rss = float(moments.problem.rss(working[:, None])[0]) if stages else solution.rss
         if not rss:
             self.notes.add("The fit is exact to rounding, so it has no t or p values.")
-        effects, sd = solution.effects[problem.intercept :], np.sqrt(rss / df)
+        effects = solution.effects[problem.intercept :]
+        sd = np.sqrt(rss / df)
         classical = row_norms(problem.raw_whitener) * sd
         if self.spec.errors == "classical" or not rss:
             f = float(effects @ effects / len(effects) / sd**2) if rss and len(effects) else None
@@ -78,7 +79,8 @@ class StandardErrors:
                 f"No standard error for {listed(names, 6)}: each is decided by rows or clusters of "
                 "its own, whose residuals cancel. Give no --se or --cluster for classical errors."
             )
-            errors, f = np.where(is_noise, np.nan, errors), None
+            errors = np.where(is_noise, np.nan, errors)
+            f = None
         uncertainty = Uncertainty(solution.whitener @ spread.root, spread.df)
         return Covariance(uncertainty, errors, f, spread.description)
 
@@ -89,11 +91,11 @@ class StandardErrors:
         design, problem = self.moments.design, self.moments.problem.summed
         rows, df = [], self.df(stages.instruments.shape[1])
         for at in np.flatnonzero(is_instrumented(design) & fit.estimate.active).tolist():
-            effects, squares = (
-                stages.first_effects[:, at],
-                np.diagonal(problem.gram.high)[at + (not design.intercept)],
-            )
-            rss, own, f = squares - effects @ effects, effects[-stages.excluded :], None
+            effects = stages.first_effects[:, at]
+            squares = np.diagonal(problem.gram.high)[at + (not design.intercept)]
+            rss = squares - effects @ effects
+            own = effects[-stages.excluded :]
+            f = None
             if df > 0 and rss > 1e-13 * squares and self.spec.errors == "classical":
                 f = float(own @ own / len(own) / (rss / df))
             elif df > 0 and rss > 1e-13 * squares:
@@ -124,15 +126,13 @@ class StandardErrors:
         return self.moments.smoother(working, factor, of_target)
 
     def _robust(self, smoother: Smoother) -> _Spread:
-        kind, clusters, rows = (
-            self.spec.errors,
-            self.dataset.rule.clusters,
-            self.moments.problem.rows,
-        )
+        kind = self.spec.errors
+        clusters = self.dataset.rule.clusters
+        rows = self.moments.problem.rows
         lags = (usual_lags(rows) if self.spec.lags is None else self.spec.lags) * (kind == "hac")
-        of_pass, df = MeatPass(smoother, kind, lags, clusters), self.df(smoother.factor.shape[1])
+        of_pass = MeatPass(smoother, kind, lags, clusters)
+        df = self.df(smoother.factor.shape[1])
         found = self.dataset.reduce(of_pass.of_block, "Robust errors")
-        assert found is not None
         if found.full_leverage:
             self.notes.add(
                 f"{counted(found.full_leverage, 'row')} of leverage 1 added nothing to the robust "

@@ -26,7 +26,7 @@ from lrcli.notes import Notes
 from lrcli.results.fits import TestPrediction, TestResult
 from lrcli.results.model import Model
 from lrcli.results.predicting import Errors, predict_frame
-from lrcli.spec.commands import FitSpec
+from lrcli.spec.fit import FitSpec
 from lrcli.text import counted, listed, quoted, visible
 
 _SHOWN_FEATURES = 4
@@ -78,7 +78,8 @@ class _Tested:
 
 
 def _test_block(model: Model, rivals: Rivals, holdout: Holdout | None, rows: Rows) -> _Tested:
-    frame, ranks = rows.frame, holdout.ranks(rows.frame, rows.numbers) if holdout else rows.numbers
+    frame = rows.frame
+    ranks = holdout.ranks(rows.frame, rows.numbers) if holdout else rows.numbers
     predicted = predict_frame(model, frame, model.design.variables, with_variances=False)
     expression = model.design.weights
     errors, counts = Errors.of(
@@ -109,7 +110,7 @@ def _squares(design: Design, working: Floats, frame: Frame) -> Floats:
 
 def _tested(model: Model, rivals: Rivals, dataset: Dataset) -> _Tested | None:
     rule = dataset.rule
-    return dataset.reduce(
+    return dataset.reduce_if_any(
         partial(_test_block, model, rivals, rule.holdout), "Testing", rule.held_out
     )
 
@@ -160,16 +161,11 @@ def tested_on_held_out(
         notes.warn(f"Left {counted(lost, 'test row')} out of the test figures: {reasons}.")
     frame = found.first.frame
     predicted = predict_frame(model, frame, (), with_variances=False).predictions
-    method = (
-        f"{spec.split} {100 * spec.test_size:.4g}% held out{', by cluster' * bool(spec.cluster)}"
-        if spec.test_size
-        else "stdin"
-        if spec.test == "-"
-        else str(spec.test)
-    )
+    method = "stdin" if spec.test == "-" else str(spec.test)
+    if spec.test_size:
+        method = f"{spec.split} {100 * spec.test_size:.4g}% held out"
+        method += ", by cluster" if spec.cluster else ""
     predictions = listed_predictions(model.design, frame, predicted)
     errors = found.errors
-    figures = errors.figures(method, model.method)
-    return TestResult(
-        figures, predictions, (found.rival_squares / errors.sums[0]).tolist()
-    ), errors.rows
+    rival_errors = (found.rival_squares / errors.weight).tolist()
+    return TestResult(errors.figures(method, model.method), predictions, rival_errors), errors.rows

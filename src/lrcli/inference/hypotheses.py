@@ -12,7 +12,6 @@ import numpy as np
 
 from lrcli.core.arrays import Floats, Mask
 from lrcli.core.distributions import f_tail, t_quantile
-from lrcli.core.extended import Extended
 from lrcli.design.design import Column, Design
 from lrcli.errors import DataError, UsageError
 from lrcli.formula.names import unbackticked
@@ -42,15 +41,12 @@ class Tester:
                 "This model has no standard errors to test by: it is penalised, unconverged, or "
                 "has too few rows."
             )
-        self.model, self.df, centring = model, model.uncertainty.df, model.design.centring
-        null = model.dependencies.reshape(-1, len(model.working)).T
+        self.model, self.df = model, model.uncertainty.df
+        null, rows = model.null_vectors, model.coefficients
         self._working = _Basis(model.working, model.uncertainty.factor, null)
-        factor = centring.to_raw_precisely(Extended.of(model.uncertainty.factor, precise=True))
-        null, rows = centring.to_raw(null), model.coefficients
-        if (is_dropped := np.array([row.estimate is None for row in rows])).any():
-            factor -= null @ np.linalg.solve(null[is_dropped], factor[is_dropped])
-        self._raw = _Basis(np.array([row.estimate or 0.0 for row in rows]), factor, null)
-        self._is_noise = np.array([row.std_error is None for row in rows]) & ~is_dropped
+        estimates = np.array([row.estimate or 0.0 for row in rows])
+        self._raw = _Basis(estimates, model.raw_factor(), model.design.centring.to_raw(null))
+        self._is_noise = np.array([row.std_error is None for row in rows]) & ~model.is_dropped
 
     def anova(self) -> list[AnovaRow]:
         """Type II: each term after all those that do not contain it."""
@@ -59,7 +55,8 @@ class Tester:
         for term in model.design.terms:
             above = np.array([set(term.factors) < factors for factors in own_factors])
             own = np.array([set(term.factors) == factors for factors in own_factors])
-            (both, count), (rest, fewer) = self._zeroing(own | above), self._zeroing(above)
+            both, count = self._zeroing(own | above)
+            rest, fewer = self._zeroing(above)
             df, f, p_value = self._f_test(both - rest, count - fewer)
             sd = model.fit.residual_sd if model.method.errors == "classical" else None
             rows.append(
@@ -75,15 +72,14 @@ class Tester:
 
     def hypothesis(self, text: str, shown: Sequence[Coefficient] = ()) -> Hypothesis:
         """`shown` may lack estimates that the model has, since they mean something else in it."""
-        model, (estimates, factor, _) = self.model, self._raw
+        model = self.model
+        estimates, factor, _ = self._raw
         restrictions = parse_restrictions(text, coefficient_names(model.design))
         weights = np.zeros((len(restrictions), len(estimates)))
         for row, restriction in zip(weights, restrictions):
             row[list(restriction.weights)] = list(restriction.weights.values())
-        used, values = (
-            np.count_nonzero(weights, axis=0) > 0,
-            np.array([each.value for each in restrictions]),
-        )
+        used = np.count_nonzero(weights, axis=0) > 0
+        values = np.array([each.value for each in restrictions])
         lacking = {row.term for row in (*model.coefficients, *shown) if row.estimate is None}
         for name in (model.coefficients[at].term for at in np.flatnonzero(used)):
             if name in lacking:
@@ -160,17 +156,17 @@ def added_columns(smaller: Model, larger: Model) -> Mask | None:
     def key(column: Column) -> object:
         return frozenset(column.term.factors), column.levels, column.parts
 
-    own, all_keys = set(map(key, smaller.design.columns)), list(map(key, larger.design.columns))
+    own = set(map(key, smaller.design.columns))
+    all_keys = list(map(key, larger.design.columns))
     return np.array([each not in own for each in all_keys]) if own < set(all_keys) else None
 
 
 def share_rows(first: Model, second: Model) -> bool:
     """A saved model holds no rows, but the counts, ranges and means of its columns tell."""
     own = {v.name: v for v in first.design.variables if v.is_numeric}
-    return (first.rows.used, first.design.weights) == (
-        second.rows.used,
-        second.design.weights,
-    ) and all(
+    if first.rows.used != second.rows.used or first.design.weights != second.design.weights:
+        return False
+    return all(
         (v.low, v.high) == (own[v.name].low, own[v.name].high)
         and abs(v.mean - own[v.name].mean) <= 1e-9 * max(abs(v.low), abs(v.high))
         for v in second.design.variables

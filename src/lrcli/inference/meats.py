@@ -111,7 +111,8 @@ class MeatPass:
 
     def _by_column(self, rows: Rows) -> Meats:
         smoother, design = self.smoother, self.smoother.design
-        matrix, clustered = design.encoder.encode(rows.frame), []
+        matrix = design.encoder.encode(rows.frame)
+        clustered = []
         target = evaluate(design.target, rows.frame) * smoother.of_target
         weighted = (
             target - matrix.combined(design.positions, smoother.working)

@@ -87,11 +87,10 @@ class ResidualPass:
         return merged(map(self._of_rows, rows.slices(len(self.smoother.working) + 4)))
 
     def _of_rows(self, rows: Rows) -> ResidualSums:
-        design, roots = self.smoother.design, np.sqrt(rows.weights_or_ones)
-        (columns, residuals), target = (
-            self.smoother.whitened(rows),
-            evaluate(design.target, rows.frame),
-        )
+        design = self.smoother.design
+        roots = np.sqrt(rows.weights_or_ones)
+        columns, residuals = self.smoother.whitened(rows)
+        target = evaluate(design.target, rows.frame)
         leverages = np.einsum("ij,ij->j", columns, columns)
         influence = Influence.of(residuals, leverages, self.rss, self.df, len(columns))
         scaled = residuals / np.sqrt(self.rss / self.df)

@@ -91,7 +91,8 @@ def ruling_rows(moments: SummedMoments, suspects: Rows, is_exact_fit: bool) -> R
     if found:
         best = min(found, key=lambda fit: (fit.rss / fit.df, len(fit.gone)))
         without = reduce(_Without.less, best.strays, whole)
-        gone, change = list(without.gone), _change(moments, whole, without, is_exact_fit)
+        gone = list(without.gone)
+        change = _change(moments, whole, without, is_exact_fit)
         # Their leverage as new rows, since rows that are far out together share their own.
         leverages = np.einsum("ij,ij->j", columns, without.inverse)[gone]
         is_resistible = leverages.max() < max(0.05, 6 * len(columns) / problem.rows)
@@ -140,13 +141,12 @@ def _lone_extremes(moments: Moments, suspects: Rows, whole: _Without) -> list[in
 
 def _change(moments: Moments, whole: _Without, without: _Without, is_exact_fit: bool) -> str:
     problem, design = moments.problem.summed, moments.design
-    shifts, errors = (
-        problem.raw_whitener @ without.shift[: problem.least_squares.rank],
-        row_norms(problem.raw_whitener),
-    )
+    shifts = problem.raw_whitener @ without.shift[: problem.least_squares.rank]
+    errors = row_norms(problem.raw_whitener)
     moves = np.abs(shifts) / np.where(errors > 0, errors, np.inf)
     at = int(moves[design.intercept :].argmax()) + design.intercept if len(moves) > 1 else 0
-    name, estimate = visible(design.columns[at].name), problem.exact.raw[at]
+    name = visible(design.columns[at].name)
+    estimate = problem.exact.raw[at]
     spread, was = (np.sqrt(fit.rss / fit.df) for fit in (without, whole))
     digits = int(np.clip(2 - np.log10(abs(shifts[at] / estimate) + 1e-9), 4, 9)) if estimate else 4
     return (
@@ -162,10 +162,13 @@ def _change(moments: Moments, whole: _Without, without: _Without, is_exact_fit: 
 def _warning(suspects: Rows, rows: list[int], consequence: str) -> Ruling:
     frame, places = suspects.frame, Places()
     places.add(own := np.sort(frame.places[rows]))
-    is_one, lines = len(rows) == 1, ", ".join(map(str, line_of(own)))
+    is_one = len(rows) == 1
+    lines = ", ".join(map(str, line_of(own)))
     condition = f"line() != {lines}" if is_one else f"line() not in [{lines}]"
-    leave_out = f"; --where '{condition}' leaves {'it' if is_one else 'them'} out" * (
-        len(frame.origins) == 1
+    leave_out = (
+        f"; --where '{condition}' leaves {'it' if is_one else 'them'} out"
+        if len(frame.origins) == 1
+        else ""
     )
     count = f"{'At least ' * (len(rows) == _MOST_ROWS)}{len(rows)} rows rule"
     finding = f"{'One row rules' if is_one else count} this fit ({places.named(frame.origins)})"

@@ -59,7 +59,8 @@ def _rss_and_r_squared(fit: Fit, problem: Problem) -> tuple[float, float | None]
 
 def fit_statistics(fit: Fit, moments: Moments, covariance: Covariance | None) -> FitStatistics:
     problem, effects = moments.problem, moments.effects
-    (rss, r_squared), within = _rss_and_r_squared(fit, problem), None
+    rss, r_squared = _rss_and_r_squared(fit, problem)
+    within = None
     if effects:
         r_squared, within = statistics.r_squared(rss, effects.total_squares), r_squared
     figures = FitStatistics.of(

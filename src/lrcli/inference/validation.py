@@ -24,7 +24,7 @@ from lrcli.notes import Notes
 from lrcli.results.fits import TestResult
 from lrcli.results.model import Method, TestFigures
 from lrcli.results.predicting import Errors
-from lrcli.spec.commands import FitSpec
+from lrcli.spec.fit import FitSpec
 from lrcli.text import counted
 
 _THREADED_TERMS = range(100, 1500)
@@ -78,15 +78,18 @@ def cross_validated(
     elif not reason:
         score = known or cross_validate([(moments, [fit.estimator])], spec, dataset)[0][0]
     if score is None:
-        diverges = ", or some fold diverges at this rate" * bool(
-            fit.descent and not fit.descent.converged
+        diverges = (
+            ", or some fold diverges at this rate"
+            if fit.descent and not fit.descent.converged
+            else ""
         )
         reason = reason or f"the rows are too few for this model{diverges}"
         notes.add(f"Skipped cross-validation: {reason}.")
         return None
     if score.unpredictable:
         notes.add(f"Leave-one-out skipped {counted(score.unpredictable, 'row')} of leverage 1.")
-    problem, folds = moments.problem, f"{len(moments.folds)}-fold {dataset.rule.folds.description}"
+    problem = moments.problem
+    folds = f"{len(moments.folds)}-fold {dataset.rule.folds.description}"
     figures = TestFigures(
         "leave-one-out cross-validation" if spec.cv == "loo" else folds,
         float(np.sqrt(score.mse)),
@@ -120,10 +123,8 @@ def _k_fold(
     first_rows = moments.design.working_rows(moments.first_rows.frame)
 
     def tested(fold: int) -> tuple[Floats, float, Floats]:
-        rest, held_out = (
-            moments.problem_of([f for f in folds if f != fold]),
-            moments.problem_of([fold]),
-        )
+        rest = moments.problem_of([f for f in folds if f != fold])
+        held_out = moments.problem_of([fold])
         is_able = [not e.needs_rows or rest.rows > whole.least_squares.rank for e in estimators]
         working = np.full((whole.size, len(estimators)), np.nan)
         working[:, is_able] = paths(list(itertools.compress(estimators, is_able)), rest)

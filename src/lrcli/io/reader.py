@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from lrcli.core.arrays import Floats, Ints
 from lrcli.design.frame import Frame, Identities, Origins, Variable, place_name
-from lrcli.design.levels import Levels, tidy_level
+from lrcli.design.levels import UNNAMED_LEVEL, Levels, tidy_level
 from lrcli.errors import DataError
 from lrcli.io import arrow
 from lrcli.io.arrow import Array
@@ -36,9 +36,8 @@ class Request:
     variables: Sequence[Variable] = ()
     profiles: Mapping[str, Profile] = field(default_factory=dict)
     profiles_by_file: Mapping[int, Mapping[str, Profile]] = field(default_factory=dict)
-    extras: Mapping[str, Want] = field(
-        default_factory=dict
-    )  # more cells, from files that have them
+    # More cells, from the files that have them.
+    extras: Mapping[str, Want] = field(default_factory=dict)
     identified: Sequence[str] = ()  # columns to read as identities
     labelled: Sequence[str] = ()  # those of them whose levels will be named
     lenient: Sequence[str] = ()  # variables whose bad or absent cells are merely missing
@@ -64,10 +63,8 @@ class Request:
         for file in files:
             own = self.profiles_in(file)
             for name, old in earlier.profiles_in(file).items():
-                if old.mark not in (None, own[name].mark) or old.date_format not in (
-                    None,
-                    own[name].date_format,
-                ):
+                keeps_mark = old.mark in (None, own[name].mark)
+                if not (keeps_mark and old.date_format in (None, own[name].date_format)):
                     return False
         return True
 
@@ -156,7 +153,8 @@ class Reader:
         )
         lows, highs = frame.ranges[:2]
         for at in np.flatnonzero((lows == -np.inf) | (highs == np.inf)):
-            variable, is_bad = self._numeric[at], np.isinf(frame.values[at])
+            variable = self._numeric[at]
+            is_bad = np.isinf(frame.values[at])
             frame = frame.with_numbers({variable.name: np.where(is_bad, np.nan, frame.values[at])})
             frame = replace(frame, unread={**frame.unread, variable.name: is_bad})
         return frame
@@ -212,7 +210,8 @@ class Reader:
         return values
 
     def _converted(self, variable: Variable, column: Array) -> Floats:
-        profile, na = self._profiles[variable.name], self.request.reading.na_in(variable.name)
+        profile = self._profiles[variable.name]
+        na = self.request.reading.na_in(variable.name)
         if pa.types.is_temporal(column.type):
             return dates.typed_numbers(column)
         if variable.kind == "date":
@@ -233,7 +232,8 @@ class Reader:
         if variable.kind == "text" and variable.levels and len(column.dictionary) > _FEW_SPELLINGS:
             return self._named_levels(variable, column)
         spellings = list(map(tidy_level, arrow.as_text(column.dictionary).to_pylist()))
-        codes, gaps = arrow.to_codes(column), self._gaps(variable.name, variable)
+        codes = arrow.to_codes(column)
+        gaps = self._gaps(variable.name, variable)
         if gaps.isdisjoint(spellings):
             return Levels(codes, spellings)
         is_level = np.array([spelling not in gaps for spelling in spellings])
@@ -247,14 +247,12 @@ class Reader:
         named = identities.of_text(arrow.from_strings(variable.levels), ()).numbers
         for code, number in enumerate(named.tolist()):
             codes[found.numbers == number] = code
-        return Levels(codes[arrow.to_codes(column)], [*variable.levels, "\0"])
+        return Levels(codes[arrow.to_codes(column)], [*variable.levels, UNNAMED_LEVEL])
 
     def _gaps(self, name: str, saved: Variable | None = None) -> set[str]:
         """The words that mean missing. A saved model has the last word on what its levels are."""
-        reading, keeps_na = (
-            self.request.reading,
-            self._profiles[name].keeps_na and not (saved and saved.commonest),
-        )
+        reading = self.request.reading
+        keeps_na = self._profiles[name].keeps_na and not (saved and saved.commonest)
         levels = {*(saved.levels if saved else ()), *reading.not_na, *["NA"] * keeps_na}
         return {"", *reading.na_in(name), *(_GAPS_AMONG_WORDS - levels)}
 
@@ -263,7 +261,8 @@ class Reader:
         return self._profiles[name].has_numeric_identities
 
     def _identities(self, name: str, piece: Piece, cells: Cells) -> Identities:
-        column, variable = self._column(cells, name), Variable(name, "number")
+        column = self._column(cells, name)
+        variable = Variable(name, "number")
         if not self._are_numbers(name):
             found = identities.of_text(text := arrow.as_text(column), self._gaps(name))
             is_labelled = name in self.request.labelled
@@ -284,11 +283,11 @@ class Reader:
         name, where = variable.name, "--set"
         cell = self.request.constants.get(name)
         if cell is None:  # as it was written, which a typed parse has lost
-            at, where = self._positions[name], place_name(self.request.origins, place)
+            at = self._positions[name]
+            where = place_name(self.request.origins, place)
             split = self.source.splitter({at: TEXT}, self.request.every_record)
-            cell = arrow.as_text(self._texts(piece, split, np.array([place])).columns[at])[
-                0
-            ].as_py()
+            cells = self._texts(piece, split, np.array([place]))
+            (cell,) = arrow.as_text(cells.columns[at]).to_pylist()
         reason = _reason(cell, variable, self._profiles[name])
         return DataError(f"{where}, column {quoted(name)}: {quoted(cell)} {reason}")
 
@@ -296,7 +295,8 @@ class Reader:
 def _reason(cell: str, variable: Variable, profile: Profile) -> str:
     """Why a cell cannot be read, and what would mend that."""
     forms, codes = forms_of(numbers.tidied(arrow.from_strings([cell])))
-    form, missing = forms[codes[0]], f"give --na {flag_value(cell.strip())} if it means missing"
+    form = forms[codes[0]]
+    missing = f"give --na {flag_value(cell.strip())} if it means missing"
     if variable.kind == "date":
         if profile.doubt and form.kind == "date":
             return profile.doubt

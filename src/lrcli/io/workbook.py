@@ -98,7 +98,10 @@ def _exported(worksheet: Any) -> tuple[IO[bytes], list[str]]:
             book._date_formats,
             book._timedelta_formats,
         )
-        writer, width, done, hidden = csv.writer(ragged), 0, 0, []
+        writer = csv.writer(ragged)
+        width = 0
+        done = 0
+        hidden = []
         for number, row in parser.parse():
             texts = {
                 cell["column"]: _shown(cell["value"], format_of(cell["style_id"] or 0))
@@ -150,4 +153,8 @@ def _shown(value: Any, number_format: str) -> str:
     is_percent = "%" in number_format
     text = f"{Decimal(repr(value)).scaleb(2):f}" if is_percent else repr(value)
     # A true number must not be taken for one with a thousands point.
-    return text + "0" * bool(re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text)) + "%" * is_percent
+    return (
+        text
+        + ("0" if re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text) else "")
+        + ("%" if is_percent else "")
+    )

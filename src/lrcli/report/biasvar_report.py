@@ -45,7 +45,7 @@ def _parts(result: BiasvarResult, records: list[dict[str, Any]]) -> list[Part]:
         if any(cells := on_the_point((record[key] for record in records), 4)):
             columns.append((heading, cells))
     best = result.models.index(result.best)
-    columns.append(("", ["best" * (at == best) for at in range(len(records))]))
+    columns.append(("", ["best" if at == best else "" for at in range(len(records))]))
     facts = Facts(
         [("Data", result.subject), ("Fits", f"{result.datasets:,} data sets for each model")]
     )

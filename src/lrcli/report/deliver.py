@@ -6,7 +6,7 @@ from lrcli.report.document import Picture
 from lrcli.report.fits.one import Shown
 from lrcli.report.fits.whole import fit_report
 from lrcli.results.fits import FitResult
-from lrcli.spec.commands import FitSpec
+from lrcli.spec.fit import FitSpec
 from lrcli.workflows.fit import fit
 
 

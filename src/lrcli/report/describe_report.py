@@ -37,7 +37,7 @@ def _commonest(column: Column) -> str:
     shown = max(
         n for n in range(1, len(levels) + 1) if n == 1 or len(listed(levels[:n])) < _LEVELS_WIDTH
     )
-    return listed(levels[:shown]) + ", …" * (shown < (column.distinct or 0))
+    return listed(levels[:shown]) + (", …" if shown < (column.distinct or 0) else "")
 
 
 def _figure(value: float | str | None) -> str:
@@ -46,13 +46,13 @@ def _figure(value: float | str | None) -> str:
 
 def _parts(result: Description) -> list[Part]:
     columns = result.columns
-    filtered = f" ({result.filtered:,} more left out by --where)" * bool(result.filtered)
+    filtered = f" ({result.filtered:,} more left out by --where)" if result.filtered else ""
     overview = [
         ("column", [c.name for c in columns]),
-        ("read as", [c.type + f" in {c.unit}" * bool(c.unit) for c in columns]),
+        ("read as", [c.type + (f" in {c.unit}" if c.unit else "") for c in columns]),
         ("in a fit", [c.role for c in columns]),
         ("values", [f"{c.count:,}" for c in columns]),
-        ("missing", [f"{c.missing:,}" * bool(c.missing) for c in columns]),
+        ("missing", [f"{c.missing:,}" if c.missing else "" for c in columns]),
     ]
     parts: list[Part] = [
         Facts([("Data", result.name), ("Rows", f"{result.rows:,}{filtered}")]),
@@ -76,6 +76,10 @@ def _parts(result: Description) -> list[Part]:
     shown = [(n, [shortened(c, 20) for c in cells]) for n, cells in result.first_rows.items()]
     if shown and (count := len(shown[0][1])):
         shown = [("row", [str(row + 1) for row in range(count)]), *shown[:_SHOWN_COLUMNS]]
-        note = f"The first {_SHOWN_COLUMNS} columns." * (len(result.first_rows) > _SHOWN_COLUMNS)
+        note = (
+            f"The first {_SHOWN_COLUMNS} columns."
+            if len(result.first_rows) > _SHOWN_COLUMNS
+            else ""
+        )
         parts.append(Grid("First rows", shown, frozenset(range(len(shown))), note=note))
     return parts

@@ -107,7 +107,7 @@ def json_bytes(content: Any) -> bytes:
 
 def as_text(text: str) -> str:
     """A cell that no spreadsheet takes for a formula, as it would =1+1."""
-    return "'" * bool(_FORMULA.match(text)) + visible(text)
+    return ("'" if _FORMULA.match(text) else "") + visible(text)
 
 
 def as_text_cells(texts: Sequence[str]) -> arrow.Array:

@@ -12,7 +12,7 @@ def equation(model: Model, digits: int = 5, width: int = 72) -> str | None:
     for column, row in zip(design.columns, model.coefficients):
         if row.estimate:
             name = f"[{row.term}]" if column.term.categories else row.term.replace(":", " × ")
-            size = number(abs(row.estimate), digits) + f" {name}" * bool(column.term.factors)
+            size = number(abs(row.estimate), digits) + (f" {name}" if column.term.factors else "")
             parts.append(f"{'-' if row.estimate < 0 else '+'} {size}")
     first, *others = parts or ["+ 0"]
     first = "-" * first.startswith("-") + first[2:]

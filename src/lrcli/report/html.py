@@ -36,7 +36,7 @@ def _cell(tag: str, text: str, is_text: bool) -> str:
         return f'<{tag} class="text">{escaped(text)}</{tag}>'
     figure = text.strip().rstrip("*")
     stars = text.strip()[len(figure) :]
-    hanging = f'<span class="stars">{stars}</span>' * bool(stars)
+    hanging = f'<span class="stars">{stars}</span>' if stars else ""
     return f"<{tag}>{escaped(figure)}{hanging}</{tag}>"
 
 
@@ -48,7 +48,7 @@ def _grid(grid: Grid) -> str:
 
     headings, columns = zip(*grid.columns)
     body = "".join(row("td", cells, at) for at, cells in enumerate(zip(*columns)))
-    note = f"<small>{escaped(grid.note)}</small>" * bool(grid.note)
+    note = f"<small>{escaped(grid.note)}</small>" if grid.note else ""
     return (
         f"<section><h2>{escaped(grid.title)}</h2>\n<table>\n<thead>{row('th', headings)}</thead>\n"
         f"<tbody>\n{body}</tbody>\n</table>{note}</section>"
@@ -66,7 +66,8 @@ def fragment(parts: Sequence[Part], notes: Sequence[str]) -> str:
             )
             blocks.append(f"<dl>\n{''.join(pairs)}</dl>")
         elif isinstance(part, Picture):
-            title, data = escaped(part.title), base64.b64encode(part.png).decode()
+            title = escaped(part.title)
+            data = base64.b64encode(part.png).decode()
             blocks.append(
                 f'<h2>{title}</h2>\n<img alt="{title}" src="data:image/png;base64,{data}">'
             )

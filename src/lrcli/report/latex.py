@@ -40,19 +40,7 @@ _ESCAPES = (
         "…": r"\dots{}",
     }
 )
-_CAPITALS = (
-    "Gamma",
-    "Delta",
-    "Theta",
-    "Lambda",
-    "Xi",
-    "Pi",
-    "Sigma",
-    "Upsilon",
-    "Phi",
-    "Psi",
-    "Omega",
-)
+_CAPITALS = "ΓΔΘΛΞΠΣΥΦΨΩ"  # the others look Latin, and have no command
 _FIGURE = re.compile(r"(\(?)([<>]?-?[\d.,]+)(?:e([-+]\d+))?(\)?)(\**)")
 _LINE, _SMALL_LINE, _WRAPPED = 68, 76, 22  # letters: across an article's page, and of a long name
 _BREAKS = re.compile(r"(?<=[:=_])")
@@ -71,7 +59,7 @@ def _greek(letter: str) -> str | None:
     name = found[2].replace("LAMDA", "LAMBDA")
     if found[1] == "SMALL":
         return f"$\\{name.lower()}$"
-    return f"$\\{name.title()}$" if name.title() in _CAPITALS else None
+    return f"$\\{name.title()}$" if letter in _CAPITALS else None
 
 
 def _figure(cell: str) -> str:
@@ -102,8 +90,10 @@ def _grid(grid: Grid) -> str:
     )
     if is_small:
         tables = f"{{\\footnotesize\\setlength{{\\tabcolsep}}{{4pt}}%\n{tables}\\par}}"
-    note = f"\n\n\\smallskip\\noindent{{\\footnotesize {escaped(grid.note)}\\par}}" * bool(
-        grid.note
+    note = (
+        f"\n\n\\smallskip\\noindent{{\\footnotesize {escaped(grid.note)}\\par}}"
+        if grid.note
+        else ""
     )
     return f"% {visible(grid.title)}\n{tables}{note}"
 
@@ -116,7 +106,7 @@ def _piece(grid: Grid, widths: dict[int, int]) -> str:
         if at in grid.text_columns and max(map(len, cells), default=0) > width:
             alignments += f"p{{{width / 2:g}em}}"
             own = [
-                r"\raggedright " * (len(columns) + 1 < len(widths))
+                (r"\raggedright " if len(columns) + 1 < len(widths) else "")
                 + _BREAKS.sub(r"\\allowbreak{}", cell)
                 for cell in own
             ]

@@ -38,7 +38,7 @@ def document_bytes(parts: Sequence[Part], notes: Sequence[str]) -> bytes:
             headings, cells = zip(*part.columns)
             table = table_head(headings, part.text_columns) + "".join(map(table_row, zip(*cells)))
             blocks.append(f"## {escaped(part.title)}\n\n{table}")
-            blocks += [escaped(part.note) + "\n"] * bool(part.note)
+            blocks += [escaped(part.note) + "\n"] if part.note else []
     if notes:
         blocks.append("## Notes\n\n" + "".join(f"- {escaped(note)}\n" for note in notes))
     return "\n".join(blocks).encode()

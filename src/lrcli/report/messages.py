@@ -35,7 +35,8 @@ def show_notes(notes: Notes, quiet: bool) -> None:
 @contextmanager
 def progress_bar(hidden: bool) -> Iterator[Callable[[str, int, float | None], None]]:
     """A bar that appears, on a terminal, once the work has lasted a second."""
-    started, shows = time.monotonic(), sys.stderr.isatty() and not hidden
+    started = time.monotonic()
+    shows = sys.stderr.isatty() and not hidden
     bar: Any = None
     with ExitStack() as stack:
 

@@ -109,7 +109,8 @@ def _table(grid: Grid, columns: dict[int, tuple[list[str], int]]) -> Table:
     heights = [max(map(len, row)) for row in zip(*folded.values())][1:]
     bodies = []
     for at, (heading, *cells) in folded.items():
-        width, is_text = columns[at][1], at in grid.text_columns
+        width = columns[at][1]
+        is_text = at in grid.text_columns
         title = Text("\n".join(heading), justify="left" if is_text else "right")
         table.add_column(title, width=width, no_wrap=True)
         lines = [

@@ -12,7 +12,7 @@ from lrcli.design.levels import level_key
 from lrcli.formula.terms import Category
 from lrcli.io import arrow
 from lrcli.results.level_index import LevelIndex
-from lrcli.results.model import Coefficient, Model, RowCounts
+from lrcli.results.model import Coefficient, Method, Model, RowCounts
 from lrcli.results.stack import StackedFits
 from lrcli.text import visible
 
@@ -91,3 +91,16 @@ def _measured_otherwise(own: Design, shared: Design) -> set[frozenset[object]]:
 
 
 Saved = Model | GroupedModel
+
+
+def labelled_columns(models: Sequence[Saved]) -> tuple[str, ...]:
+    """Those whose levels name these models' groups and effects."""
+    by = (name for saved in models if isinstance(saved, GroupedModel) for name in saved.levels)
+    effects = (name for saved in models for name in saved.design.effect_columns)
+    return tuple(dict.fromkeys([*by, *effects]))
+
+
+def methods_of(saved: Saved) -> list[Method]:
+    if isinstance(saved, Model):
+        return [saved.method]
+    return [fit.method for fit in (*saved.own.values(), saved.stack) if fit]

@@ -20,19 +20,20 @@ def leverage_factor(model: Model) -> Floats | None:
 
 def influence_of(model: Model, predicted: Predictions) -> tuple[Floats, Influence]:
     """With the residuals, actual less predicted."""
-    design, frame, factor = model.design, predicted.frame, leverage_factor(model)
+    design = model.design
+    frame = predicted.frame
+    factor = leverage_factor(model)
     weights = evaluate(design.weights or "1", frame)
-    residuals, leverages = (
-        evaluate(design.target, frame) - predicted.predictions,
-        np.full(len(frame), np.nan),
-    )
+    residuals = evaluate(design.target, frame) - predicted.predictions
+    leverages = np.full(len(frame), np.nan)
     if factor is None:
         return residuals, Influence(*[leverages] * 4)
     for part in frame.slices(2 * len(factor)):
         whitened = design.encoder.encode(frame.take(part)).combined(design.positions, factor)
         leverages[part] = np.einsum("ij,ij->j", whitened, whitened)
     leverages *= np.where(np.isfinite(residuals) & (weights > 0), weights, np.nan)
-    rss, df = model.fit.sigma2_ml * model.rows.used, model.fit.df_residual
+    rss = model.fit.sigma2_ml * model.rows.used
+    df = model.fit.df_residual
     return residuals, Influence.of(
         residuals * np.sqrt(weights), leverages, rss, df, factor.shape[1]
     )

@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from lrcli.core.arrays import Floats
+import numpy as np
+
+from lrcli.core.arrays import Floats, Mask
 from lrcli.core.descent import Surface
+from lrcli.core.extended import Extended
 from lrcli.core.matrix import Factor
 from lrcli.core.statistics import FitStatistics
 from lrcli.design.design import Design
@@ -164,6 +167,25 @@ class Model:
     effects: Effects | None = None
     first_stage: tuple[FirstStage, ...] = ()
     sargan: Sargan | None = None
+
+    @property
+    def is_dropped(self) -> Mask:
+        return np.array([row.estimate is None for row in self.coefficients])
+
+    @property
+    def null_vectors(self) -> Floats:
+        """(p, dropped): directions of the working coefficients that the data do not determine."""
+        return self.dependencies.reshape(-1, len(self.working)).T
+
+    def raw_factor(self) -> Floats:
+        """L, where LLᵀ is the covariance of the coefficients as they are printed."""
+        assert self.uncertainty is not None
+        centring, is_dropped = self.design.centring, self.is_dropped
+        factor = centring.to_raw_precisely(Extended.of(self.uncertainty.factor, precise=True))
+        if is_dropped.any():  # centring put some of it on those
+            null = centring.to_raw(self.null_vectors)
+            factor -= null @ np.linalg.solve(null[is_dropped], factor[is_dropped])
+        return factor
 
     def typical(self, frame: Frame) -> Floats:
         """The fit of rows that have no levels of the effects: at their average."""

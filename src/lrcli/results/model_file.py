@@ -16,10 +16,11 @@ from lrcli.errors import DataError, LrcliError
 from lrcli.io.files import STDIN_NAME
 from lrcli.io.output import write_bytes
 from lrcli.io.streams import reading_errors, stdin
+from lrcli.results import schema
 from lrcli.results.groups import Saved
 from lrcli.results.migrations import FORMAT_VERSION, migrated
 from lrcli.results.model import Model
-from lrcli.results.schema import SavedFit, SavedGroups, opened, opened_groups, saved, saved_groups
+from lrcli.results.saving import opened, opened_groups, saved, saved_groups
 
 _LONG_LIST = 100  # of text, which is then digested in one step to the same result
 _LABELS = ("format_version", "lrcli_version", "checksum")
@@ -91,8 +92,8 @@ def _checked(content: dict[str, Any]) -> list[Saved]:
 
 def _opened(fit: dict[str, Any]) -> Saved:
     if "by" not in fit:
-        return _whole(opened(msgspec.convert(fit, SavedFit)))
-    groups = opened_groups(msgspec.convert(fit, SavedGroups))
+        return _whole(opened(msgspec.convert(fit, schema.Fit)))
+    groups = opened_groups(msgspec.convert(fit, schema.Groups))
     counts = {len(groups.used), len(groups), *map(len, groups.levels.values())}
     stacked = len(groups.stack.used) if groups.stack else 0
     if counts != {stacked + len(groups.own) + len(groups.reasons)}:

@@ -12,7 +12,7 @@ from lrcli.data.dataset import Dataset
 from lrcli.data.rows import Rows, every_row
 from lrcli.design.arithmetic import evaluate
 from lrcli.design.frame import Frame, Sample, joined
-from lrcli.errors import DataError, NoRows
+from lrcli.errors import NoRows
 from lrcli.results.influence import influence_of
 from lrcli.results.model import Model
 from lrcli.results.predicting import Errors, Predictions, predict_frame
@@ -62,8 +62,6 @@ def sample_rows(
     Then the table's rows, if these are only some.
     """
     found = dataset.reduce(partial(_draw_rows, seed, models), "Sampling", every_row)
-    if found is None:
-        raise DataError(f"{dataset.name} has no rows of data.")
     frame = joined([sample.frame for sample in found.samples])
     distinct = np.unique(frame.places, return_index=True)[1]
     return frame.take(distinct), found.rows if found.rows > SAMPLE_ROWS else None

@@ -1,5 +1,6 @@
 """Predicting the rows of one frame, and saying why any row gets less than a sound prediction."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -141,7 +142,8 @@ def range_remarks(name: str, is_outside: Mask) -> list[Remark]:
 
 
 def _gap_remarks(variable: Variable, frame: Frame, gaps: Mask, stand_in: str) -> list[Remark]:
-    name, blocks = visible(variable.name), not variable.imputed
+    name = visible(variable.name)
+    blocks = not variable.imputed
     outcome = "" if blocks else f", taken as {stand_in}"
     if not variable.has_levels:
         return remarks_on("missing values", gaps, f"missing {name}{outcome}", blocks)
@@ -161,7 +163,12 @@ class Errors:
     """Mergeable sums from which come RMSE, MAE and R²."""
 
     rows: int
-    sums: Floats
+    weight: float
+    squares: float
+    sizes: float
+    total: float
+    centred_target: float
+    centred_squares: float
 
     @staticmethod
     def of(
@@ -174,32 +181,29 @@ class Errors:
         counts = np.isfinite(errors) & np.isfinite(weights) & (weights > 0)
         errors, weights = errors[counts], weights[counts]
         centred = actual[counts] - design.centres[design.target]
-        sums = [
-            weights @ values for values in (errors**2, np.abs(errors), centred, centred**2, errors)
-        ]
-        return Errors(len(errors), np.array([weights.sum(), *sums])), counts
+        parts = (errors**2, np.abs(errors), errors, centred, centred**2)
+        return Errors(len(errors), weights.sum(), *(weights @ own for own in parts)), counts
 
     def merge(self, later: "Errors") -> "Errors":
-        return Errors(self.rows + later.rows, self.sums + later.sums)
+        return Errors(*map(operator.add, vars(self).values(), vars(later).values()))
 
     @property
     def rmse(self) -> float:
-        return float(np.sqrt(self.sums[1] / self.sums[0]))
+        return float(np.sqrt(self.squares / self.weight))
 
     @property
     def mae(self) -> float:
-        return float(self.sums[2] / self.sums[0])
+        return float(self.sizes / self.weight)
 
     def figures(self, name: str, method: Method) -> TestFigures:
         """A quantile is no estimate of the mean, and is scored by its own loss."""
         if method.quantile is not None:
-            loss = (self.mae + (2 * method.quantile - 1) * float(self.sums[5] / self.sums[0])) / 2
+            loss = (self.mae + (2 * method.quantile - 1) * float(self.total / self.weight)) / 2
             return TestFigures(name, self.rmse, None, check_loss=loss)
         mae = self.mae if method.estimator == "huber" else None
         return TestFigures(name, self.rmse, self.r_squared, mae)
 
     @property
     def r_squared(self) -> float | None:
-        weight, squares, _, total, total_squares, _ = self.sums
-        spread = total_squares - total**2 / weight
-        return r_squared(squares, spread if spread > 1e-13 * total_squares else 0)
+        spread = self.centred_squares - self.centred_target**2 / self.weight
+        return r_squared(self.squares, spread if spread > 1e-13 * self.centred_squares else 0)

@@ -93,7 +93,8 @@ class StackedFits:
         """(figures, p, groups), in the order of a Coefficient's, with NaN for none."""
         from scipy.special import stdtr
 
-        solution, raw = self._solution, self._to_raw(self.working)
+        solution = self._solution
+        raw = self._to_raw(self.working)
         whitener = self._to_raw(solution.whitener)
         units = np.einsum("ijg,ijg->ig", whitener, whitener)
         errors = np.sqrt([self._variances(row, slice(None)) for row in whitener])
@@ -119,8 +120,12 @@ class StackedFits:
         return {v.name: at for at, v in enumerate(v for v in self.design.variables if v.is_numeric)}
 
     def model(self, at: int, rows: RowCounts, label: str) -> Model:
-        solution, design, df = self._solution, self.design, int(self.df[at])
-        kept, rss, sd = solution.kept[:, at], float(self.rss[at]), self.residual_sd[at]
+        solution = self._solution
+        design = self.design
+        df = int(self.df[at])
+        kept = solution.kept[:, at]
+        rss = float(self.rss[at])
+        sd = self.residual_sd[at]
         whitener = solution.whitener[:, kept, at]
         effects = solution.effects[kept, at][design.intercept :]
         root, f = sd * np.eye(kept.sum()), None
@@ -171,7 +176,8 @@ class StackedFits:
         unbounded = [replace(v, low=-np.inf, high=np.inf) for v in design.features]
         frame, remarks = completed(with_derived(frame, variables), unbounded)
         for name in (v.name for v in design.features if v.is_numeric):
-            values, row = frame.number(name), self._numeric[name]
+            values = frame.number(name)
+            row = self._numeric[name]
             is_outside = (values < self.lows[row, groups]) | (values > self.highs[row, groups])
             remarks += range_remarks(name, is_outside)
         predictions, variances = np.empty((2, len(frame)))

@@ -7,6 +7,8 @@ from lrcli.errors import UsageError
 from lrcli.spec.values import value_of
 from lrcli.text import quoted, suggestion
 
+Rivals = tuple[tuple[str, str], ...]  # pairs of options that cannot be given together
+
 
 class Flag(NamedTuple):
     """An option's default, and how it appears on the command line."""
@@ -37,7 +39,7 @@ def long_name(field: str) -> str:
 class Spec:
     """Validated options. Subclasses declare the fields; an instance holds those that were given."""
 
-    rivals: ClassVar[tuple[tuple[str, str], ...]] = ()  # options that cannot be given together
+    rivals: ClassVar[Rivals] = ()
 
     def __init__(self, **values: Any) -> None:
         vars(self).update(values)

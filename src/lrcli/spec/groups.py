@@ -1,10 +1,10 @@
 """Options that several commands share."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from lrcli.errors import UsageError
 from lrcli.spec import values as v
-from lrcli.spec.base import Spec, flag
+from lrcli.spec.base import Rivals, Spec, flag
 
 DATA = flag(
     (), "", "DATA...", "Files, globs, or - for stdin.", positional=True, repeats=True, is_path=True
@@ -25,6 +25,8 @@ class Seeded(Spec):
 
 
 class Reading(Running):
+    rivals: ClassVar[Rivals] = (("header", "no_header"),)
+
     delimiter: v.Delimiter | None = flag(
         None, "Reading", "CHAR", "Field separator, or tab or space. Default: found from the file."
     )
@@ -63,6 +65,8 @@ class Typing(Reading):
 
 class Modelling(Typing):
     """Which columns make the model, and through what basis and penalty."""
+
+    rivals: ClassVar[Rivals] = (("formula", "target"), ("formula", "features"), *Reading.rivals)
 
     data: v.Paths = DATA
     target: v.Texts = flag(

@@ -15,7 +15,7 @@ from lrcli.data.rows import RowRule, every_row
 from lrcli.data.runner import Progress, Runner, no_progress
 from lrcli.data.summaries import Summary
 from lrcli.design.frame import Variable, place_name
-from lrcli.design.levels import spellings_by_level
+from lrcli.design.levels import UNNAMED_LEVEL, spellings_by_level
 from lrcli.errors import DataError, UsageError
 from lrcli.formula.expression import columns_in
 from lrcli.io.cells import dates
@@ -87,8 +87,8 @@ def _describe(spec: DescribeSpec, dataset: Dataset) -> Description:
     variables = [v for name in names if (v := _variable(name, drafter))]
     dataset.rule = RowRule(tuple(variables))
     summary = dataset.reduce(Summary.of, "Describing", every_row)
-    if summary is None or not summary.rows:
-        raise DataError(f"{dataset.name} has no rows of data.")
+    if not summary.rows:
+        raise dataset.emptiness
     dataset.recheck(list(summary.unread))
     numeric = {v.name: at for at, v in enumerate(v for v in variables if v.is_numeric)}
     columns = []
@@ -121,14 +121,12 @@ def _variable(name: str, drafter: Drafter) -> Variable | None:
         return Variable(name, "date" if profile.kind == "date" else "number")
     # Labels may be millions, so naming a level that none has leaves only their count.
     is_many = len(drafter.read.evidence(name).words) > limits.LEVELS
-    return Variable(name, "text", levels=("\0",) * is_many)
+    return Variable(name, "text", levels=(UNNAMED_LEVEL,) if is_many else ())
 
 
 def _numbers(name: str, at: int, summary: Summary, dataset: Dataset) -> Column:
-    profile, (low, high, total, count) = (
-        dataset.columns.peek(name),
-        (float(r[at]) for r in summary.ranges),
-    )
+    profile = dataset.columns.peek(name)
+    low, high, total, count = (float(r[at]) for r in summary.ranges)
     bad, place = summary.unread.get(name, (0, 0))
     reason = dataset.refusals.get(name, "")
     if bad:
@@ -157,7 +155,8 @@ def _numbers(name: str, at: int, summary: Summary, dataset: Dataset) -> Column:
 
 
 def _levels(name: str, summary: Summary, drafter: Drafter) -> Column:
-    profile, count = drafter.read.peek(name), summary.present[name]
+    profile = drafter.read.peek(name)
+    count = summary.present[name]
     kind = (
         "labels"
         if name in drafter.left_out and profile.is_label
@@ -168,11 +167,9 @@ def _levels(name: str, summary: Summary, drafter: Drafter) -> Column:
         return Column(
             name, _TYPES.get(profile.kind, "empty"), count=count, missing=summary.rows - count
         )
-    column, counts = (
-        Column(name, kind, count=count, missing=summary.rows - count),
-        +summary.levels[name],
-    )
-    if len(counts) > limits.LEVELS or "\0" in counts:
+    column = Column(name, kind, count=count, missing=summary.rows - count)
+    counts = +summary.levels[name]
+    if len(counts) > limits.LEVELS or UNNAMED_LEVEL in counts:
         reason = f"It has more levels than the limit of {limits.LEVELS:,}."
         return replace(column, role="refused", reason=reason)
     totals = Counter(

@@ -16,7 +16,7 @@ from lrcli.formula.terms import number_columns
 from lrcli.inference.checks import is_routine
 from lrcli.notes import Notes
 from lrcli.results.fits import FitResult, FittedGroups, FittedModel
-from lrcli.spec.commands import FitSpec
+from lrcli.spec.fit import FitSpec
 from lrcli.text import listed
 from lrcli.workflows.fitting.one import fit_one
 from lrcli.workflows.fitting.testing import concluded

@@ -17,11 +17,11 @@ from lrcli.design.design import Design
 from lrcli.errors import DataError, NoRows, UsageError
 from lrcli.formula.terms import category_columns
 from lrcli.notes import Notes
-from lrcli.results.groups import GroupedModel, Saved
+from lrcli.results.groups import GroupedModel, Saved, labelled_columns, methods_of
 from lrcli.results.model import Model
 from lrcli.results.points import SAMPLE_ROWS, Points, points_of, sample_rows
-from lrcli.spec.commands import PlotSpec
 from lrcli.spec.groups import Modelling, Reading
+from lrcli.spec.plot import PlotSpec
 from lrcli.text import counted, quoted, visible
 from lrcli.workflows.plot_data import Subject, check_panel_count, model_names
 from lrcli.workflows.preparing import receipt
@@ -59,8 +59,10 @@ def data_alone(spec: PlotSpec, progress: Progress) -> tuple[Design, Points, Note
         design = Design.learn(
             blueprint.target, blueprint.products, True, frame, dataset.rule.variables
         )
-        frame, rows = frame.take(slice(SAMPLE_ROWS)), tally.fates["used"]
-        actual, blank = evaluate(design.target, frame), np.full(len(frame), np.nan)
+        frame = frame.take(slice(SAMPLE_ROWS))
+        rows = tally.fates["used"]
+        actual = evaluate(design.target, frame)
+        blank = np.full(len(frame), np.nan)
         points = Points(
             frame,
             actual,
@@ -91,19 +93,15 @@ def _named_subjects(
     is_grouped = any(isinstance(model, GroupedModel) for model in models)
     if not (spec.data and (reads_data or is_grouped)):
         return [subject for model in models for subject in _subjects(model)], Notes()
-    conditions = set(map(_condition, models))
+    conditions = {method.where for saved in models for method in methods_of(saved)}
     if not spec.where and len(conditions) == 1 and (where := conditions.pop()):
         # Another table may lack the condition's columns, and is then drawn whole.
-        with suppress(*[DataError, UsageError] * ("-" not in spec.data)):
+        faults = () if "-" in spec.data else (DataError, UsageError)
+        with suppress(*faults):
             subjects, notes = _with_rows(models, spec.replaced(where=(where,)), progress)
             notes.add(f"Drew the rows where {visible(where)}, as in the fit. --where picks others.")
             return subjects, notes
     return _with_rows(models, spec, progress)
-
-
-def _condition(saved: Saved) -> str:
-    fits = [saved] if isinstance(saved, Model) else map(saved.of, range(len(saved)))
-    return next(model.method.where for model in fits if model)
 
 
 def _with_rows(
@@ -115,14 +113,12 @@ def _with_rows(
             raise UsageError(
                 f"The models read {quoted(variable.name)} in different units. Plot them apart."
             )
-    by = dict.fromkeys(n for m in models if isinstance(m, GroupedModel) for n in m.levels)
-    by |= dict.fromkeys(name for model in models for name in model.design.effect_columns)
     runner = Runner(spec.threads, progress)
     with (
         np.errstate(all="ignore"),
         closing(Dataset(spec.data, spec, runner, [*variables.values()])) as dataset,
     ):
-        read_as_saved(dataset, variables.values(), by=tuple(by))
+        read_as_saved(dataset, variables.values(), by=labelled_columns(models))
         return dataset.settled(partial(_with_points, models, dataset, spec.seed)), dataset.notes
 
 
@@ -136,10 +132,8 @@ def _subjects(saved: Saved, groups: Sequence[int] | None = None) -> list[Subject
 
 def _with_points(models: Sequence[Saved], dataset: Dataset, seed: int) -> list[Subject]:
     """The same rows serve every model. Groups that have none of them are not drawn."""
-    (sample, total), subjects = (
-        sample_rows(dataset, seed, [m for m in models if isinstance(m, Model)]),
-        [],
-    )
+    sample, total = sample_rows(dataset, seed, [m for m in models if isinstance(m, Model)])
+    subjects = []
     for saved in models:
         if isinstance(saved, Model):
             subjects.append(

@@ -146,14 +146,14 @@ def _traits(model: Model, is_of_one_input: bool, shared: set[Term]) -> list[str]
         if is_polynomial and is_of_one_input
         else shortened(" + ".join(terms) or "constant", 36),
         *(
-            f"{name} {value:g}" * bool(value)
+            f"{name} {value:g}" if value else ""
             for name, value in (("ridge", method.ridge), ("lasso", method.lasso))
         ),
         method.title,
-        "descent" * bool(model.descent),
+        "descent" if model.descent else "",
         {"none": "unscaled", "minmax": "min-max scaled", "standard": "standardised"}[method.scale]
         * bool(model.descent),
-        f"weights {design.weights}" * bool(design.weights),
+        f"weights {design.weights}" if design.weights else "",
         method.where,
     ]
 

@@ -24,7 +24,7 @@ from lrcli.formula.names import ColumnNames
 from lrcli.io.reader import Passed
 from lrcli.io.table import text_source
 from lrcli.notes import Notes
-from lrcli.results.groups import GroupedModel, Saved
+from lrcli.results.groups import Saved, labelled_columns, methods_of
 from lrcli.results.model import Model
 from lrcli.results.predicting import Errors, Remark
 from lrcli.spec.commands import PredictSpec
@@ -80,12 +80,7 @@ class Predictor:
         for answerer in self._answerers:
             answerer.check(self.notes)
         self._designs = [model.design for model in models]
-        self._by = tuple(
-            dict.fromkeys(n for m in models if isinstance(m, GroupedModel) for n in m.levels)
-        )
-        self._by += tuple(
-            {n: 0 for d in self._designs for n in d.effect_columns if n not in self._by}
-        )
+        self._by = labelled_columns(models)
         needed = [variable for design in self._designs for variable in self._needed(design)]
         derived = {v.name for design in self._designs for v in design.variables if v.is_derived}
         of_groups = [name for name in self._by if name in derived]
@@ -142,7 +137,8 @@ class Predictor:
         return [variable for variable in own if variable.name != solvable(design, spec.solve).name]
 
     def _opened(self, runner: Runner) -> Dataset:
-        spec, expected = self.spec, [v for design in self._designs for v in design.variables]
+        spec = self.spec
+        expected = [v for design in self._designs for v in design.variables]
         data: Any = spec.data
         if spec.grid:
             axes = [(self._known.resolve(name), values) for name, values in spec.grid]
@@ -193,15 +189,16 @@ class Predictor:
     def _output_names(self) -> list[str]:
         targets = [design.target_name for design in self._designs]
         tags = targets if len(set(targets)) == len(targets) else range(1, len(targets) + 1)
-        methods = [getattr(a.saved, "method", None) for a in self._answerers]
-        quantiles = [f"q{method.quantile:g}" for method in methods if method and method.quantile]
+        methods = [methods_of(answerer.saved)[0] for answerer in self._answerers]
+        quantiles = [f"q{method.quantile:g}" for method in methods if method.quantile]
         tags = quantiles if len(set(quantiles)) == len(targets) else tags
         names = [
-            name + f"_{visible(str(tag))}" * (len(targets) > 1)
+            name + (f"_{visible(str(tag))}" if len(targets) > 1 else "")
             for tag, answerer in zip(tags, self._answerers)
             for name in answerer.names
         ]
-        taken, unique = {name.casefold() for name in self.input_names}, []
+        taken = {name.casefold() for name in self.input_names}
+        unique = []
         for name in [*names, "note"]:
             choices = (
                 name if number == 1 else f"{name}_{number}" for number in range(1, len(taken) + 2)
@@ -279,7 +276,8 @@ class Predictor:
                 )
         for answerer, errors in zip(self._answerers, counts.errors):
             if errors and errors.rows:
-                label, target = answerer.saved.label, visible(answerer.saved.design.target_name)
+                label = answerer.saved.label
+                target = visible(answerer.saved.design.target_name)
                 r_squared = "" if errors.r_squared is None else f", R² {errors.r_squared:.4f}"
                 figures = f"RMSE {errors.rmse:.6g}, MAE {errors.mae:.6g}{r_squared}"
                 saved = answerer.saved
@@ -295,7 +293,7 @@ def _are_training_rows(saved: Saved, errors: Errors | None) -> bool:
     if errors is None or not isinstance(saved, Model):
         return errors is not None and errors.rows <= saved.rows.used
     return errors.rows == saved.rows.used and math.isclose(
-        errors.sums[1] / errors.rows, saved.fit.sigma2_ml, rel_tol=1e-6
+        errors.squares / errors.rows, saved.fit.sigma2_ml, rel_tol=1e-6
     )
 
 

@@ -6,7 +6,8 @@ from lrcli.results.fits import FitResult, FittedGroups, FittedModel
 from lrcli.results.groups import Saved
 from lrcli.results.model import Model
 from lrcli.results.model_file import load_labelled
-from lrcli.spec.commands import ReportSpec, Testing
+from lrcli.spec.commands import ReportSpec
+from lrcli.spec.fit import Testing
 from lrcli.workflows.fitting.testing import concluded
 
 

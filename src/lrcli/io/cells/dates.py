@@ -81,7 +81,8 @@ class Span(NamedTuple):
     def merge(self, other: "Span | None") -> "Span":
         if other is None:
             return self
-        first, last = min(self.first, other.first), max(self.last, other.last)
+        first = min(self.first, other.first)
+        last = max(self.last, other.last)
         return Span(self.cells + other.cells, first, last, self.short_years | other.short_years)
 
 
@@ -102,7 +103,9 @@ def best_formats(readings: Mapping[str, Span], given: str | None) -> list[str]:
     if given and given in readings and readings[given].cells >= most:
         return [given]
     known = [name for names in PATTERNS.values() for name in names]
-    best = [name for name in known if counts.get(name) == most] or [ISO] * (ISO in readings)
+    best = [name for name in known if counts.get(name) == most] or (
+        [ISO] if ISO in readings else []
+    )
     # Month names settle the order, so a tie among those formats is only May.
     return best if best and "%m" in best[0] else best[:1]
 
@@ -115,7 +118,8 @@ def closest_formats(formats: list[str], readings: Mapping[str, Span]) -> list[st
     if len(formats) < 2 or not formats[-1].startswith("%y"):
         return formats
     *year_last, year_first = formats
-    span, length = readings[year_first], readings[year_first].last - readings[year_first].first
+    span = readings[year_first]
+    length = readings[year_first].last - readings[year_first].first
     rival = min(readings[name].last - readings[name].first for name in year_last)
     # Only with dashes is the year about as likely to come first.
     if length > rival * (_CLEARLY if "-" in year_first else 1):
@@ -215,7 +219,8 @@ def _cut_before_hour(cells: Array) -> tuple[Array, Array]:
     """The hour is the two characters before the first colon; the first may be a space."""
     lengths = arrow.to_numpy(call("binary_length", cells), np.int32, 0)
     colons = arrow.to_numpy(call("find_substring", cells, ":"), np.int32, 0)
-    text, starts = arrow.text_bytes(cells), np.cumsum(lengths) - lengths
+    text = arrow.text_bytes(cells)
+    starts = np.cumsum(lengths) - lengths
     is_ascii = arrow.to_numpy(call("string_is_ascii", cells), bool, False)
     cuts = starts + np.where((colons > 2) & is_ascii, colons - 2, lengths)
     halves = arrow.from_bytes(text, np.append(np.column_stack([starts, cuts]), len(text)))
@@ -235,7 +240,8 @@ def _times_of_day(times: Array) -> Floats:
 @lru_cache(maxsize=1 << 16)
 def _date_seconds(date_format: str, last_year: int, text: str) -> float:
     if date_format == _QUARTERS and (found := re.fullmatch(r"(\d{4})[ -]?Q([1-4])", text)):
-        date_format, text = ISO, f"{found[1]}-{3 * int(found[2]) - 2}-1"
+        date_format = ISO
+        text = f"{found[1]}-{3 * int(found[2]) - 2}-1"
     with suppress(ValueError, re.error):
         moment = datetime.strptime(text, date_format)
         if "%y" in date_format:

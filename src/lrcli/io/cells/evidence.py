@@ -142,7 +142,8 @@ def _of_distinct(cells: Array, counts: Ints, reading: Reading, name: str) -> Evi
     else:  # a category shows the same few levels in every block
         texts = cells.to_pylist()
         order = sorted(range(len(texts)), key=texts.__getitem__)
-        found, counts = _sorted_once(tuple(texts[at] for at in order), *options), counts[order]
+        found = _sorted_once(tuple(texts[at] for at in order), *options)
+        counts = counts[order]
     by_form = np.bincount(found.codes, counts, len(found.forms)).astype(int).tolist()
     spans = {form: dates.Span.of(days, counts, form) for form, days in found.days.items()}
     whole = np.empty(0) if found.whole_numbers is None else found.whole_numbers

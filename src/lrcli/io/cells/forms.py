@@ -66,9 +66,11 @@ def forms_of(cells: Array) -> tuple[list[Form], Ints]:
 
 def shapes_of(cells: Array) -> Array:
     """Each digit as 9, but for a leading zero and the 2 of m2. Numbers have few shapes."""
-    codes, offsets = np.frombuffer(arrow.text_bytes(cells), np.uint8), arrow.text_offsets(cells)
+    codes = np.frombuffer(arrow.text_bytes(cells), np.uint8)
+    offsets = arrow.text_offsets(cells)
     is_digit = np.append(codes - np.uint8(ord("0")) < 10, False)
-    follows_digit, follows_letter = np.roll(is_digit, 1), np.append(False, codes >= ord("A"))
+    follows_digit = np.roll(is_digit, 1)
+    follows_letter = np.append(False, codes >= ord("A"))
     follows_digit[offsets] = follows_letter[offsets] = False
     is_kept = ((codes == ord("0")) & ~follows_digit[:-1]) | follows_letter[:-1]
     is_nine = is_digit[:-1] & ~is_kept
@@ -113,13 +115,15 @@ def _quantity(shape: str) -> Form:
     ).fullmatch(shape)
     if not found or _fits(r"\d+\. .*", shape):  # a numbered choice, such as "2. Married"
         return WORD
-    number, unit = found["number"], found["before"] or found["after"] or ""
+    number = found["number"]
+    unit = found["before"] or found["after"] or ""
     if not _fits(quantity_pattern("N", "U?", "U?"), _sketch(shape, found)):
         return WORD
     doubtful = ""
     marks = "".join(mark for mark in ".," if _fits(NUMBERS[mark], number))
     if marks == ".,":
-        marks, doubtful = "", "".join(mark for mark in ".," if mark in number)[:1]
+        marks = ""
+        doubtful = "".join(mark for mark in ".," if mark in number)[:1]
     return Form(
         "number",
         unit,

@@ -31,7 +31,8 @@ def as_numbers(numbers: Ints) -> Floats:
 
 def of_text(strings: Array, gaps: Collection[str]) -> Identities:
     """Spellings of one level get one number. An identifier with a digit has only one."""
-    codes, offsets = np.frombuffer(arrow.text_bytes(strings), np.uint8), arrow.text_offsets(strings)
+    codes = np.frombuffer(arrow.text_bytes(strings), np.uint8)
+    offsets = arrow.text_offsets(strings)
     worths = _sums(_BYTE_WORTHS.take(codes), offsets)
     is_own_key = (worths > 0) & (worths < _VARIABLE)
     numbers, spellings = _hashes(strings), frozenset[str]()
@@ -42,7 +43,8 @@ def of_text(strings: Array, gaps: Collection[str]) -> Identities:
         tidy = list(map(tidy_level, others.dictionary.to_pylist()))
         keys = _hashes(arrow.from_strings(list(map(level_key, tidy))))
         keys[[spelling in gaps for spelling in tidy]] = 0
-        numbers[~is_own_key], spellings = keys[arrow.to_codes(others)], frozenset(tidy)
+        numbers[~is_own_key] = keys[arrow.to_codes(others)]
+        spellings = frozenset(tidy)
     return Identities(numbers, spellings.difference(gaps))
 
 
@@ -54,6 +56,7 @@ def _sums(values: Ints, offsets: Ints) -> Ints:
 
 
 def _hashes(strings: Array) -> Ints:
-    codes, offsets = np.frombuffer(arrow.text_bytes(strings), np.uint8), arrow.text_offsets(strings)
+    codes = np.frombuffer(arrow.text_bytes(strings), np.uint8)
+    offsets = arrow.text_offsets(strings)
     within = np.arange(len(codes)) - np.repeat(offsets[:-1], np.diff(offsets))
     return mixed(_sums(_MULTIPLIERS.take(within, mode="wrap") * codes, offsets), 0).view(np.int64)

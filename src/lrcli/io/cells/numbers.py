@@ -118,7 +118,8 @@ def _spelt_numbers(cells: Array, mark: str | None, unit: str) -> Floats:
     # A currency sign may be left off, but 0.05 beside 5% is another scale.
     optional = f"(?:{symbol}){'?' * is_money}"
     valid = matching(cells, quantity_pattern(number, optional, optional) + "|0")
-    text, values = arrow.text_bytes(cells), np.full(len(cells), np.inf)
+    text = arrow.text_bytes(cells)
+    values = np.full(len(cells), np.inf)
     if mark is None and (b"." in text or b"," in text):
         valid &= ~matching(cells, r".*\d[.,].*|[-+(]*[.,]\d.*")
     if is_money and not valid.all():

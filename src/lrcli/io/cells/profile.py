@@ -131,7 +131,9 @@ def _kind(evidence: Evidence, context: Context) -> Kind:
 def _holds_quantities(evidence: Evidence, has_words: bool) -> bool:
     """Whether the numbers are the column's nature, so that any other cell is a fault."""
     units = _units(evidence)
-    unit, distinct, words = _main_unit(units), len(evidence.numbers), len(evidence.words)
+    unit = _main_unit(units)
+    distinct = len(evidence.numbers)
+    words = len(evidence.words)
     if not has_words and len(units) <= 1:
         return True
     repeat = distinct + words <= min(FEW_VALUES, evidence.present // 2)
@@ -155,7 +157,8 @@ def _holds_quantities(evidence: Evidence, has_words: bool) -> bool:
 
 
 def _as_levels(evidence: Evidence, kind: Kind) -> Profile:
-    words, distinct = evidence.words, len(evidence.words) + len(evidence.numbers)
+    words = evidence.words
+    distinct = len(evidence.words) + len(evidence.numbers)
     rows = evidence.present
     most_levels = min(max(FEW_VALUES, rows / 2), max(_MANY_LEVELS, rows / 10))
     are_abbreviations = (
@@ -176,7 +179,8 @@ def _as_levels(evidence: Evidence, kind: Kind) -> Profile:
 
 def _as_numbers(evidence: Evidence, context: Context, profile: Profile) -> Profile:
     forms, unit = evidence.forms, _main_unit(_units(evidence))
-    advice, saved = _advice(evidence, context.name, unit), context.expected
+    advice = _advice(evidence, context.name, unit)
+    saved = context.expected
     short, long = evidence.latest_times
     is_race = 0 <= long < short and 24 < short < 60  # no time of day, and never an hour's worth
     if unit == CLOCK_UNIT and (is_race or (saved and saved.unit == RACE_UNIT)):
@@ -259,9 +263,11 @@ def _decimal_mark(evidence: Evidence, context: Context) -> tuple[str | None, str
 
 def _advice(evidence: Evidence, name: str, unit: str) -> str:
     """What is wrong with the cells that are not numbers like the rest, and what mends it."""
-    strays, allowed = set(evidence.words), {unit, "0", *[""] * is_currency(unit)}
+    strays = set(evidence.words)
+    allowed = {unit, "0", *[""] * is_currency(unit)}
     what = f"a number in {quoted(unit)}" if unit else "a finite number"
-    fault, name = f"is not {what}, as the rest of the column is.", flag_value(name)
+    fault = f"is not {what}, as the rest of the column is."
+    name = flag_value(name)
     if not allowed.issuperset(_units(evidence)):
         cells = sorted(evidence.numbers)
         forms, codes = forms_of(arrow.from_strings(cells))

@@ -59,7 +59,8 @@ def open_quote(data: Bytes, end: int, dialect: Dialect) -> int | None:
             before -= 1
         if before and data[before - 1] not in starts:
             break
-        latest, inside = end if latest is None else latest, not inside
+        latest = end if latest is None else latest
+        inside = not inside
     return latest if inside else None
 
 

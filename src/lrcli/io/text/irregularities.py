@@ -47,7 +47,8 @@ def blank_lines(data: Bytes, dialect: Dialect) -> Ints:
     while len(lines):
         seen = codes[cursors]
         blank.append(lines[(seen == _LINE_FEED) | (seen == _RETURN)])
-        lines, cursors = lines[is_filler[seen]], cursors[is_filler[seen]] + 1
+        lines = lines[is_filler[seen]]
+        cursors = cursors[is_filler[seen]] + 1
     return np.concatenate(blank)
 
 

@@ -272,7 +272,8 @@ class _Guess:
                 if row.is_lone and len(row.cells) > 1 and _shape(row.cells[0]) is None:
                     if not at and names[0]:
                         break
-                    names[0], end = row.cells[0].strip(), row.end
+                    names[0] = row.cells[0].strip()
+                    end = row.end
                     break
                 if not self._is_heading(row):
                     break

@@ -32,7 +32,8 @@ class TextSource(Source):
         whole = top if is_all else top[: blocks.line_start(top, len(top) - 1)]
         lines = split_lines(decoded(whole, self.name, 1).removeprefix("\ufeff"))
         self.layout = layout = find_layout(lines, reading, self.name)
-        self.given_names, self.has_header = list(layout.names), layout.has_header
+        self.given_names = list(layout.names)
+        self.has_header = layout.has_header
         self.headings, self.notes = layout.headings, layout.notes
         self.delimiter = layout.dialect.delimiter
         above = "".join(lines[: layout.lines_before]).encode()

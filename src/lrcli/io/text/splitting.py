@@ -103,7 +103,8 @@ class Splitter:
 
     def _split_regular(self, block: Block) -> Cells | None:
         """None unless each record is a full row or a blank one, so that lines can be counted."""
-        data, dialect = plain_form(block.data, self.layout.dialect), self.layout.dialect
+        data = plain_form(block.data, self.layout.dialect)
+        dialect = self.layout.dialect
         table = None if data is None else self._parse(data, dialect.delimiter)
         if data is None or table is None:
             return None
@@ -121,10 +122,8 @@ class Splitter:
                 if self.keeps_empty_records:
                     return None
                 skipped["blank line"] = len(starts) - int(filled.sum())
-                columns, starts = (
-                    [arrow.where(column, filled) for column in columns],
-                    starts[filled],
-                )
+                columns = [arrow.where(column, filled) for column in columns]
+                starts = starts[filled]
         is_csv = has_row_per_line and dialect == Dialect(",") and not (self._spare or skipped)
         cells = dict(zip(self.positions, columns))
         return Cells(cells, block.first_line + starts, skipped, data if is_csv else None)
@@ -133,7 +132,9 @@ class Splitter:
         """The block's rows of data as plain tab-separated text, and the line of each."""
         layout, text = self.layout, io.StringIO()
         writer = csv.writer(text, delimiter="\t", lineterminator="\r\n")
-        width, lines, skipped = len(layout.names), [], Counter[str]()
+        width = len(layout.names)
+        lines = []
+        skipped = Counter[str]()
         for record in records(split_lines(block.data.decode()), layout.dialect):
             line = block.first_line + record.start
             cells = record.cells

@@ -31,10 +31,8 @@ class FeatherSource(SchemaSource):
         before, rows = 0, self.rows_per_block(positions, size)
         with self._opened() as reader:
             for number in range(reader.num_record_batches):
-                self.share_read, stored = (
-                    number / reader.num_record_batches,
-                    reader.get_batch(number),
-                )
+                self.share_read = number / reader.num_record_batches
+                stored = reader.get_batch(number)
                 for start in range(0, len(stored), rows):
                     batch = stored.slice(start, rows)
                     columns = {at: batch.column(self.fields[at]) for at in positions}

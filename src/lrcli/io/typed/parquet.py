@@ -54,7 +54,8 @@ class ParquetSource(SchemaSource):
         self, positions: list[int], size: int, part: Extent | None = None
     ) -> Iterator[Block]:
         groups = range(part.start, part.end) if part else range(len(self._group_rows))
-        before, rows = sum(self._group_rows[: groups.start]), self.rows_per_block(positions, size)
+        before = sum(self._group_rows[: groups.start])
+        rows = self.rows_per_block(positions, size)
         with _opened(self.file, read_dictionary=self._coded) as parquet:
             names = self._stored_names(positions)
             for batch in parquet.iter_batches(rows, groups, names, False) if groups else ():

@@ -15,7 +15,7 @@ _NAMES = {
 
 
 def failure_facts(checks: Checks, name: str = "") -> list[tuple[str, str]]:
-    whose = f"{name}: " * bool(name)
+    whose = f"{name}: " if name else ""
     return [("Check", f"{whose}{failure.finding} {failure.remedy}") for failure in checks.failed]
 
 

@@ -31,7 +31,7 @@ def coefficient_grid(model: Model, affected: Collection[str], details: bool) -> 
     if model.method.lasso and not details:
         zeros = sum(row.estimate == 0 for row in model.coefficients)
         listed = [row for row in model.coefficients if row.estimate != 0 or zeros < 2]
-        listed += [f"{counted(zeros, 'term')} at 0"] * (zeros > 1)
+        listed += [f"{counted(zeros, 'term')} at 0"] if zeros > 1 else []
     elif not details:
         listed = list(folded(model.design, model.coefficients))
     blank = [None] * (len(fields(Coefficient)) - 1)
@@ -44,24 +44,19 @@ def coefficient_grid(model: Model, affected: Collection[str], details: bool) -> 
         and c.name not in affected
         and model.deviations[model.design.positions[c.key]]
     }
-    estimates, level = on_the_point(row.estimate for row in rows), f"{100 * model.method.level:g}%"
+
+    def stand_in(row: Coefficient | str) -> str:
+        return "" if isinstance(row, str) else "reference" if row.term in references else "dropped"
+
+    estimates = on_the_point(row.estimate for row in rows)
+    level = f"{100 * model.method.level:g}%"
     columns = filled(
         [
-            ("term", [row.term + f" {_AFFECTED}" * (row.term in affected) for row in rows]),
             (
-                "estimate",
-                [
-                    cell
-                    or (
-                        ""
-                        if isinstance(row, str)
-                        else "reference"
-                        if row.term in references
-                        else "dropped"
-                    )
-                    for cell, row in zip(estimates, listed)
-                ],
+                "term",
+                [row.term + (f" {_AFFECTED}" if row.term in affected else "") for row in rows],
             ),
+            ("estimate", [cell or stand_in(row) for cell, row in zip(estimates, listed)]),
             (
                 "scaled",
                 on_the_point(None if model.uncertainty else row.scaled_estimate for row in rows),
@@ -71,11 +66,11 @@ def coefficient_grid(model: Model, affected: Collection[str], details: bool) -> 
             ("p", [p_value(row.p_value) for row in rows]),
             (f"{level} low", on_the_point((row.lower for row in rows), 4)),
             (f"{level} high", on_the_point((row.upper for row in rows), 4)),
-            ("VIF", [fixed(row.vif, 1) * details for row in rows]),
+            ("VIF", [fixed(row.vif, 1) if details else "" for row in rows]),
         ]
     )
     notes = [
-        f"{_AFFECTED} This estimate depends on which term was dropped." * bool(affected),
+        f"{_AFFECTED} This estimate depends on which term was dropped." if affected else "",
         "--details lists every term." * any(isinstance(row, str) for row in listed),
     ]
     return Grid("Coefficients", columns, spare="t", note=" ".join(filter(None, notes)))

@@ -18,7 +18,7 @@ _QUANTILES = {"min": 0, "25%": 0.25, "median": 0.5, "75%": 0.75, "max": 1}
 def group_parts(groups: FittedGroups, source: str, shown: Shown) -> list[Part]:
     model = groups.model
     first = next(filter(None, map(model.of, range(len(model)))))
-    failed = f", {len(model.reasons):,} with no fit" * bool(model.reasons)
+    failed = f", {len(model.reasons):,} with no fit" if model.reasons else ""
     methods = {own.method.errors.partition(",")[0] for own in (first, *model.own.values())} - {
         "none"
     }
@@ -57,10 +57,8 @@ def _listing(groups: GroupedModel) -> Grid:
         errors = [
             f" ({number(r.std_error, 2)})" if r and r.std_error is not None else "" for r in rows
         ]
-        estimates, width = (
-            [number(row.estimate if row else None, 4) for row in rows],
-            max(map(len, errors)),
-        )
+        estimates = [number(row.estimate if row else None, 4) for row in rows]
+        width = max(map(len, errors))
         columns.append(
             (term, [cell and cell + error.ljust(width) for cell, error in zip(estimates, errors)])
         )
@@ -70,8 +68,8 @@ def _listing(groups: GroupedModel) -> Grid:
     ]
     has_errors = any(model and model.uncertainty for model in models)
     note = (
-        "Standard errors in parentheses. " * has_errors + "--format csv or json has every figure."
-    )
+        "Standard errors in parentheses. " if has_errors else ""
+    ) + "--format csv or json has every figure."
     texts = frozenset(range(len(groups.levels)))
     return Grid("Coefficients", columns + filled(figures), texts, note=note, named_by=len(texts))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -58,16 +58,18 @@ def _joined(figures: Floats) -> arrow.Array:
     return arrow.call("binary_join_element_wise", *map(number_cells, figures), comma)
 
 
-_Piece = tuple[
-    Ints, Sequence[str], Floats, Floats
-]  # fits, terms, (figures, fits, terms), (3, fits)
+class _Piece(NamedTuple):
+    fits: Ints
+    terms: Sequence[str]
+    figures: Floats  # (figures, fits, terms)
+    of_fits: Floats
 
 
 def _piece(at: int, rows: int, model: Model | None, coefficients: Sequence[Coefficient]) -> _Piece:
     figures = np.array([list(vars(row).values())[1:] for row in coefficients], float)
     own = [rows, model and model.fit.r_squared, model and model.fit.residual_sd]
     terms = [row.term for row in coefficients]
-    return np.array([at]), terms, figures.T[:, None], np.array(own, float)[:, None]
+    return _Piece(np.array([at]), terms, figures.T[:, None], np.array(own, float)[:, None])
 
 
 def _pieces(saved: Saved) -> Iterator[_Piece]:
@@ -79,16 +81,21 @@ def _pieces(saved: Saved) -> Iterator[_Piece]:
         yield _piece(at, model.rows.used, model, saved.coefficients(model))
     failed = np.array(list(saved.reasons), int)
     of_failed = np.vstack([saved.used[failed], np.full((2, len(failed)), np.nan)])
-    yield failed, terms, np.full((len(_FIGURES), len(failed), len(terms)), np.nan), of_failed
+    yield _Piece(
+        failed, terms, np.full((len(_FIGURES), len(failed), len(terms)), np.nan), of_failed
+    )
     if stack := saved.stack:
         own = np.array([stack.used, stack.r_squared, stack.residual_sd])
-        yield np.flatnonzero(saved.places >= 0), terms, stack.table.transpose(0, 2, 1), own
+        yield _Piece(np.flatnonzero(saved.places >= 0), terms, stack.table.transpose(0, 2, 1), own)
 
 
 def long_table(models: Sequence[Saved]) -> LongTable:
     counts = [len(saved) if isinstance(saved, GroupedModel) else 1 for saved in models]
     terms: dict[str, int] = {}
-    of_fits, fit_codes, term_codes, figures = np.empty((3, sum(counts))), [], [], []
+    of_fits = np.empty((3, sum(counts)))
+    fit_codes = []
+    term_codes = []
+    figures = []
     for saved, start in zip(models, np.cumsum(counts) - counts):
         for own, names, own_figures, own_fits in _pieces(saved):
             of_fits[:, start + own] = own_fits
@@ -101,7 +108,7 @@ def long_table(models: Sequence[Saved]) -> LongTable:
         parts = (m.levels.get(name) if isinstance(m, GroupedModel) else None for m in models)
         levels = [level for own, count in zip(parts, counts) for level in own or [""] * count]
         is_taken = name in ("model", "term", *_FIGURES, *_OF_FITS)
-        texts["by_" * is_taken + name] = Levels(fits, levels)
+        texts[("by_" if is_taken else "") + name] = Levels(fits, levels)
     if len(models) > 1:
         owners = np.repeat(np.arange(len(models)), counts)
         texts["model"] = Levels(owners[fits], [saved.label for saved in models])

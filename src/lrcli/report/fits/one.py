@@ -95,32 +95,26 @@ def solver_line(model: Model) -> str:
 
 
 def losses(left_out: LeftOut) -> str:
-    parts = [f"{counted(left_out.totals_rows, 'row')} of totals"] * bool(left_out.totals_rows)
-    parts += [counted(left_out.singletons, "singleton")] * bool(left_out.singletons)
+    parts = [f"{counted(left_out.totals_rows, 'row')} of totals"] if left_out.totals_rows else []
+    parts += [counted(left_out.singletons, "singleton")] if left_out.singletons else []
     for noun, names in (("column", left_out.columns), ("term", left_out.terms)):
-        parts += [f"{counted(len(names), noun)} ({listed(names, 3)})"] * bool(names)
+        parts += [f"{counted(len(names), noun)} ({listed(names, 3)})"] if names else []
     return ", ".join(parts)
 
 
 def structure_facts(model: Model) -> list[tuple[str, str]]:
     counts = map(len, model.effects.values) if model.effects else ()
-    stages = (f"{row.term} {number(row.f, 4) or 'none'}" for row in model.first_stage)
-    sargan = (
-        model.sargan
-        and f"{number(model.sargan.statistic, 4)} on {model.sargan.df} df "
-        f"(p {p_value(model.sargan.p_value)})"
+    effects = (
+        f"{name} ({counted(n, 'level')})" for name, n in zip(model.design.effect_names, counts)
     )
-    return [
-        (
-            "Effects",
-            listed(
-                f"{name} ({counted(n, 'level')})"
-                for name, n in zip(model.design.effect_names, counts)
-            ),
-        ),
-        ("First stage", f"F of the instruments: {listed(stages, 8)}" * bool(model.first_stage)),
-        ("Sargan", sargan or ""),
-    ]
+    pairs = [("Effects", listed(effects))]
+    if model.first_stage:
+        stages = (f"{row.term} {number(row.f, 4) or 'none'}" for row in model.first_stage)
+        pairs.append(("First stage", f"F of the instruments: {listed(stages, 8)}"))
+    if sargan := model.sargan:
+        figure = f"{number(sargan.statistic, 4)} on {sargan.df} df"
+        pairs.append(("Sargan", f"{figure} (p {p_value(sargan.p_value)})"))
+    return pairs
 
 
 def _making(model: Model, source: str, left_out: LeftOut | None) -> list[tuple[str, str]]:
@@ -142,44 +136,38 @@ def _making(model: Model, source: str, left_out: LeftOut | None) -> list[tuple[s
     return [pair for pair in pairs if pair[1]]
 
 
-def _quality(model: Model, details: bool) -> list[tuple[str, str]]:
-    def line(*figures: tuple[str, str]) -> str:
-        return "   ".join(f"{name} {value}" for name, value in figures if value)
+def _line(*figures: tuple[str, str]) -> str:
+    return "   ".join(f"{name} {value}" for name, value in figures if value)
 
-    fit, test = model.fit, model.test
-    spread = f"{number(fit.residual_sd, 4)} on {number(round(fit.df_residual, 2))} df" * (
-        fit.residual_sd is not None
+
+def _training_line(model: Model) -> str:
+    fit, spread = model.fit, ""
+    if fit.residual_sd is not None:
+        spread = f"{number(fit.residual_sd, 4)} on {number(round(fit.df_residual, 2))} df"
+    return _line(
+        ("R²" if model.design.intercept or model.effects else "uncentred R²", share(fit.r_squared)),
+        ("within", share(fit.within_r_squared)),
+        ("adjusted", "" if model.effects else share(fit.adj_r_squared)),
+        ("scale" if model.method.estimator == "huber" else "residual sd", spread),
+        ("check loss", number(fit.check_loss)),
     )
-    pairs = [
-        (
-            "Training",
-            line(
-                (
-                    "R²" if model.design.intercept or model.effects else "uncentred R²",
-                    share(fit.r_squared),
-                ),
-                ("within", share(fit.within_r_squared))
-                if model.effects
-                else ("adjusted", share(fit.adj_r_squared)),
-                ("scale" if model.method.estimator == "huber" else "residual sd", spread),
-                ("check loss", number(fit.check_loss)),
-            ),
-        ),
-        ("Test", f"{line(*_test_figures(test))}   ({test.method})" if test else ""),
-        ("Evidence", f"log {number(fit.log_evidence)}" * (fit.log_evidence is not None)),
-        ("F", f"{number(fit.f, 4)} (p {p_value(fit.f_p_value)})" * (details and fit.f is not None)),
-        ("Cost", number(fit.cost) * bool(details or model.descent)),
-        (
-            "Likelihood",
-            details
-            * line(
-                ("log", number(fit.log_likelihood)),
-                ("AIC", number(fit.aic)),
-                ("BIC", number(fit.bic)),
-                ("ML variance", number(fit.sigma2_ml)),
-            ),
-        ),
-    ]
+
+
+def _quality(model: Model, details: bool) -> list[tuple[str, str]]:
+    fit, test = model.fit, model.test
+    pairs = [("Training", _training_line(model))]
+    if test:
+        pairs.append(("Test", f"{_line(*_test_figures(test))}   ({test.method})"))
+    if fit.log_evidence is not None:
+        pairs.append(("Evidence", f"log {number(fit.log_evidence)}"))
+    if details and fit.f is not None:
+        pairs.append(("F", f"{number(fit.f, 4)} (p {p_value(fit.f_p_value)})"))
+    if details or model.descent:
+        pairs.append(("Cost", number(fit.cost)))
+    if details:
+        names = ("log", "AIC", "BIC", "ML variance")
+        figures = map(number, (fit.log_likelihood, fit.aic, fit.bic, fit.sigma2_ml))
+        pairs.append(("Likelihood", _line(*zip(names, figures))))
     return [pair for pair in pairs if pair[1]]
 
 
@@ -211,7 +199,7 @@ def _candidates(candidates: Sequence[CandidateRow]) -> Grid:
     chosen = next(at for at, candidate in enumerate(candidates) if candidate.chosen)
     start = max(min(chosen - _CANDIDATES_SHOWN // 2, len(candidates) - _CANDIDATES_SHOWN), 0)
     shown = candidates[start : start + _CANDIDATES_SHOWN]
-    remarks = [", ".join(filter(None, ["chosen" * c.chosen, c.remark])) for c in shown]
+    remarks = [", ".join(filter(None, ["chosen" if c.chosen else "", c.remark])) for c in shown]
     columns = filled(
         [
             ("candidate", [shortened(candidate.label, 46) for candidate in shown]),

@@ -22,8 +22,10 @@ _FOOTER: dict[str, Callable[[Model], str]] = {
     "First-stage F": lambda model: number(
         min((row.f or 0 for row in model.first_stage), default=None), 4
     ),
-    "Residual sd": lambda m: number(m.fit.residual_sd, 4) * (m.method.estimator != "huber"),
-    "Huber's scale": lambda m: number(m.fit.residual_sd, 4) * (m.method.estimator == "huber"),
+    "Residual sd": lambda m: number(m.fit.residual_sd, 4) if m.method.estimator != "huber" else "",
+    "Huber's scale": lambda m: (
+        number(m.fit.residual_sd, 4) if m.method.estimator == "huber" else ""
+    ),
     "Check loss": lambda model: number(model.fit.check_loss, 4),
     "Log evidence": lambda model: number(model.fit.log_evidence),
     "Test RMSE": lambda model: (
@@ -78,7 +80,7 @@ def _legend(models: Sequence[Model], names: Sequence[str], source: str) -> Facts
         key: text for key, text in facts[0].items() if all(own.get(key) == text for own in facts)
     }
     is_of_quantiles = names[0] == models[0].method.title
-    pairs = [("Model", shortened(models[0].design.formula, 140))] * is_of_quantiles
+    pairs = [("Model", shortened(models[0].design.formula, 140))] if is_of_quantiles else []
     for name, model, own in () if is_of_quantiles else zip(names, models, facts):
         pairs.append((shortened(name, 20), shortened(model.design.formula, 140)))
         pairs += [
@@ -94,7 +96,7 @@ def _cells(row: Coefficient | str | None) -> list[str]:
     if isinstance(row, str):
         return ["included   ", ""]
     if row is None or row.estimate is None:
-        return ["dropped   " * (row is not None), ""]
+        return ["dropped   " if row is not None else "", ""]
     stars = "*" * sum(row.p_value is not None and row.p_value < level for level in _STARS)
     error = "" if row.std_error is None else f"({number(row.std_error, 4)})  "
     return [f"{number(row.estimate, 4)}{stars:<3}", error]

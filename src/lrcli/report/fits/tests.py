@@ -35,7 +35,8 @@ def test_parts(fits: Sequence[tuple[str, FittedModel]]) -> list[Part]:
         columns = [("hypothesis", [row.hypothesis for row in rows]), *_tests(rows)]
         parts.append(named_grid("Hypotheses", names, columns))
     if singles := [(name, row) for name, row in tests if row.estimate is not None]:
-        (names, rows), level = zip(*singles), f"{100 * fits[0][1].model.method.level:g}%"
+        names, rows = zip(*singles)
+        level = f"{100 * fits[0][1].model.method.level:g}%"
         keys = {
             "estimate": "estimate",
             "std error": "std_error",

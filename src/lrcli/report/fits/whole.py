@@ -33,7 +33,8 @@ def _csv(result: FitResult) -> Iterable[bytes]:
 
 def _parts(result: FitResult, shown: Shown) -> list[Part]:
     parts: list[Part] = [result.target_guess] if result.target_guess else []
-    source, plain = result.data_name, [f for f in result.fits if isinstance(f, FittedModel)]
+    source = result.data_name
+    plain = [f for f in result.fits if isinstance(f, FittedModel)]
     for fit in result.fits:
         parts += group_parts(fit, source, shown) if isinstance(fit, FittedGroups) else []
     if len(plain) > 1:

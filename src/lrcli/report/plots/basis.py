@@ -17,7 +17,7 @@ from lrcli.report.plots.canvas import (
     tame_limits,
 )
 from lrcli.report.plots.sweep import Sweep, note_held
-from lrcli.spec.commands import PlotSpec
+from lrcli.spec.plot import PlotSpec
 from lrcli.text import listed
 from lrcli.workflows.plot_data import (
     Subject,
@@ -31,8 +31,9 @@ def draw_basis(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
     canvas = Canvas(2 * len(subjects), columns=2)
     for at, subject in enumerate(subjects):
         weights = np.array([c.estimate or 0.0 for c in subject.model.coefficients])
-        sweep, panels = Sweep(subject.model.design, spec), canvas.axes[2 * at : 2 * at + 2]
-        prefix = f"{subject.label}: " * (len(subjects) > 1)
+        sweep = Sweep(subject.model.design, spec)
+        panels = canvas.axes[2 * at : 2 * at + 2]
+        prefix = f"{subject.label}: " if len(subjects) > 1 else ""
         _draw_functions(canvas, panels, sweep, weights, sweep.rows @ subject.model.working, prefix)
     return canvas
 
@@ -47,7 +48,8 @@ def draw_formula(spec: PlotSpec) -> Canvas:
             f"--coefficients has {len(weights)} values, but there are {len(names)} terms: "
             f"{listed(names, 12)}. A formula that starts with '0 +' has no intercept."
         )
-    canvas, sweep = Canvas(2), Sweep(design, spec.replaced(range=bounds))
+    canvas = Canvas(2)
+    sweep = Sweep(design, spec.replaced(range=bounds))
     total = sweep.rows @ design.centring.to_working(weights)
     if not np.isfinite(total).any():
         raise DataError(
@@ -65,7 +67,8 @@ def _draw_functions(
     total: Floats,
     prefix: str,
 ) -> None:
-    design, (plain, weighted) = sweep.design, panels
+    design = sweep.design
+    plain, weighted = panels
     values = design.centring.raw_columns(sweep.rows).T
     shown = [
         at

@@ -19,7 +19,7 @@ from lrcli.core.arrays import Floats, Mask
 from lrcli.design.frame import Variable
 from lrcli.errors import UsageError
 from lrcli.results.points import SAMPLE_ROWS, Points
-from lrcli.spec.commands import PlotSpec
+from lrcli.spec.plot import PlotSpec
 from lrcli.text import visible
 from lrcli.workflows.plot_data import MOST_PANELS
 
@@ -131,8 +131,10 @@ class Canvas:
 
     def note_sample(self, points: Points) -> None:
         if points.sampled_from:
-            weighty = ", and those that weigh most on the fit" * bool(
-                np.isfinite(points.predicted).any()
+            weighty = (
+                ", and those that weigh most on the fit"
+                if np.isfinite(points.predicted).any()
+                else ""
             )
             self.footnote(
                 f"A random sample of {SAMPLE_ROWS:,} of the {points.sampled_from:,} rows{weighty}."
@@ -227,7 +229,8 @@ def tame_limits(
     if not anchors:
         anchors = [min(curves, key=np.ptp)] if curves else [np.zeros(1)]
         reach = 3
-    low, high = min(map(np.min, anchors)), max(map(np.max, anchors))
+    low = min(map(np.min, anchors))
+    high = max(map(np.max, anchors))
     span = high - low or abs(high) or 1.0
     low = max(min([low, *map(np.min, curves)]), low - reach * span)
     high = min(max([high, *map(np.max, curves)]), high + reach * span)

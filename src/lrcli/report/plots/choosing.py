@@ -15,7 +15,7 @@ from lrcli.report.plots.canvas import (
     log_axis,
 )
 from lrcli.results.model import CandidateRow
-from lrcli.spec.commands import PlotSpec
+from lrcli.spec.plot import PlotSpec
 from lrcli.workflows.plot_data import Subject
 
 _NAMED_PATHS = 12
@@ -25,10 +25,8 @@ _TALLEST = 300  # times the best error, past which a curve leaves the panel
 
 def _along_one_axis(rows: Sequence[CandidateRow]) -> tuple[str, list[float], list[CandidateRow]]:
     """Designs, each at its best penalty; else the penalty that varies, the other held as chosen."""
-    chosen, designs = (
-        next(row for row in rows if row.chosen),
-        dict.fromkeys(row.design for row in rows),
-    )
+    chosen = next(row for row in rows if row.chosen)
+    designs = dict.fromkeys(row.design for row in rows)
     if len(designs) > 1 or len(rows) == 1:
         best = [
             min((r for r in rows if r.design == name), key=lambda r: r.cv_mse or np.inf)
@@ -91,14 +89,15 @@ def draw_validation(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
             label_axes(beside, name, _GROUNDS[ground], "")
         errors = np.concatenate([train, tested, held_out])
         best = np.nanmin(tested) if np.isfinite(tested).any() else train[at]
-        low, high = max(np.nanmin(errors), best / _TALLEST), min(np.nanmax(errors), best * _TALLEST)
+        low = max(np.nanmin(errors), best / _TALLEST)
+        high = min(np.nanmax(errors), best * _TALLEST)
         if high > 8 * low > 0:
             log_axis(axes, "y", low / 1.3, high * 1.3)
         label_axes(
             axes,
-            name + " penalty" * is_penalty,
+            name + (" penalty" if is_penalty else ""),
             "mean squared error",
-            subject.label * (len(subjects) > 1),
+            subject.label if len(subjects) > 1 else "",
         )
         if not is_penalty:
             axes.locator_params(axis="x", integer=True, nbins=12)
@@ -111,7 +110,8 @@ def draw_path(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
     for axes, subject in zip(canvas.axes, subjects):
         model, path = subject.model, subject.model.path
         assert path is not None
-        x, is_per_sd = _penalty_axis(canvas, axes, path.strengths.tolist()), spec.per != "unit"
+        x = _penalty_axis(canvas, axes, path.strengths.tolist())
+        is_per_sd = spec.per != "unit"
         estimates = path.estimates * (model.deviations[:, None] if is_per_sd else 1)
         varying = np.flatnonzero(model.deviations > 0)
         named = varying[np.argsort(-np.abs(estimates[varying]).max(axis=1))[:_NAMED_PATHS]]
@@ -129,8 +129,8 @@ def draw_path(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
         label_axes(
             axes,
             f"{path.along} penalty",
-            "estimate" + ", per sd of the term" * is_per_sd,
-            subject.label * (len(subjects) > 1),
+            "estimate" + (", per sd of the term" if is_per_sd else ""),
+            subject.label if len(subjects) > 1 else "",
         )
         axes.set_xlim(spec.range or axes.get_xlim())
     return canvas

@@ -17,7 +17,7 @@ from lrcli.formula.terms import Category
 from lrcli.formula.tree import CONDITIONS
 from lrcli.report.plots.canvas import TRUTH, Canvas, label_axes, line_style, literal
 from lrcli.results.model import Model
-from lrcli.spec.commands import PlotSpec
+from lrcli.spec.plot import PlotSpec
 from lrcli.text import listed, quoted, suggestion
 from lrcli.workflows.plot_data import Subject
 
@@ -48,10 +48,8 @@ def _is_indicator(model: Model, column: Column, deviation: float) -> bool:
 
 def _effects(model: Model, level: float) -> Iterator[tuple[str, Effect]]:
     """In the model's order, with each lone category's reference in its place."""
-    design, quantile = (
-        model.design,
-        t_quantile(level, model.uncertainty.df) if model.uncertainty else 0.0,
-    )
+    design = model.design
+    quantile = t_quantile(level, model.uncertainty.df) if model.uncertainty else 0.0
     rows = list(zip(design.columns, model.coefficients, model.deviations))
     for term in dict.fromkeys(column.term for column in design.columns):
         own = {}
@@ -68,7 +66,8 @@ def _effects(model: Model, level: float) -> Iterator[tuple[str, Effect]]:
             elif len(term.categories) == 1 and deviation and design.effects:
                 own[row.term] = Effect(term, _level(design, column), 0.0, 0.0, None, True)
         if len(term.categories) == 1 and not term.bases:
-            (name,), present = term.categories, {effect.level for effect in own.values()}
+            (name,) = term.categories
+            present = {effect.level for effect in own.values()}
             if own and term.contrasted and (reference := design.references[name]) not in present:
                 label = ":".join(
                     f"{f.name}={reference}" if isinstance(f, Category) else str(f)
@@ -149,7 +148,8 @@ def draw_coefficients(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
     studied = _event_term(subjects[0].model.design)
     is_drawable = studied and studied in {effect.term.name for effect in every.values()}
     names = _chosen(every, spec.terms or ([studied] if is_drawable else None))
-    steps, count = _steps(effects, every, names, spec.per), len(names)
+    steps = _steps(effects, every, names, spec.per)
+    count = len(names)
     is_series = (
         count > 3
         and len({every[n].term for n in names}) == 1
@@ -167,16 +167,15 @@ def draw_coefficients(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
     )
     ends: dict[str, list[float]] = {}  # by target
     for at, (subject, own) in enumerate(zip(subjects, effects)):
-        axes, turn = canvas.axes[at // together], at % together
+        axes = canvas.axes[at // together]
+        turn = at % together
         rows = [(row, own[name], steps[name]) for row, name in enumerate(names) if name in own]
         estimates, margins = np.reshape(
             [(e.estimate * step, e.margin * step) for _, e, step in rows], (-1, 2)
         ).T
         places = np.array([row for row, _, _ in rows]) + 0.6 * ((turn + 0.5) / together - 0.5)
-        colour, is_reference = (
-            line_style(turn)["color"],
-            np.array([e.is_reference for _, e, _ in rows], bool),
-        )
+        colour = line_style(turn)["color"]
+        is_reference = np.array([e.is_reference for _, e, _ in rows], bool)
         (axes.vlines if is_series else axes.hlines)(
             places, estimates - margins, estimates + margins, colour
         )
@@ -208,11 +207,14 @@ def draw_coefficients(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
             "that); indicators from 0 to 1."
         )
     for at, axes in enumerate(canvas.axes):
-        title, target = subjects[at].label * spec.panels, subjects[at].model.design.target_name
-        effect_name, slack = f"change in {target}", 0.06 * np.ptp(ends[target]) or 1.0
+        title = subjects[at].label if spec.panels else ""
+        target = subjects[at].model.design.target_name
+        effect_name = f"change in {target}"
+        slack = 0.06 * np.ptp(ends[target]) or 1.0
         limits = spec.range or (min(ends[target]) - slack, max(ends[target]) + slack)
         if is_series:
-            first, every_nth = every[names[0]].term, -(-len(names) // 16)
+            first = every[names[0]].term
+            every_nth = -(-len(names) // 16)
             label_axes(axes, first.categories[0], effect_name, title or first.name)
             axes.set_xticks(
                 range(len(names))[::every_nth], [every[n].level for n in names][::every_nth]
@@ -220,7 +222,7 @@ def draw_coefficients(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
             axes.axhline(0, **TRUTH)
             axes.set_ylim(limits)
         else:
-            label_axes(axes, effect_name + " per sd" * is_per_sd, "", title)
+            label_axes(axes, effect_name + (" per sd" if is_per_sd else ""), "", title)
             axes.set_yticks(range(len(names)), [literal(name, 36) for name in names])
             axes.axvline(0, **TRUTH)
             axes.set(ylim=(len(names) - 0.4, -0.6), xlim=limits)

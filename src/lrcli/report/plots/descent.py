@@ -23,7 +23,7 @@ from lrcli.report.plots.canvas import (
 )
 from lrcli.report.plots.sweep import Sweep, note_held
 from lrcli.results.model import Descent, Landscape
-from lrcli.spec.commands import PlotSpec
+from lrcli.spec.plot import PlotSpec
 from lrcli.text import counted, listed, quoted, suggestion
 from lrcli.workflows.plot_data import Subject, partial_residuals
 
@@ -75,8 +75,8 @@ def _runs(subjects: Sequence[Subject], spec: PlotSpec) -> list[_Run]:
         steps = spec.steps or (_DEFAULT_STEPS if spec.alpha and taken < 10 else max(taken, 1))
         is_recorded = descent and descent.history_path is not None and not (spec.alpha or spec.init)
         for alpha in spec.alpha or [descent.alpha if descent else landscape.surface.best_alpha]:
-            label = f"{subject.label}, " * (len(subjects) > 1) + f"α = {alpha:.4g}"
-            label += " (diverges)" * (alpha >= landscape.surface.max_stable_alpha)
+            label = (f"{subject.label}, " if len(subjects) > 1 else "") + f"α = {alpha:.4g}"
+            label += " (diverges)" if alpha >= landscape.surface.max_stable_alpha else ""
             runs.append(
                 _Run(
                     subject, landscape, alpha, start, steps, label, descent if is_recorded else None
@@ -97,7 +97,8 @@ def draw_cost(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
     for at, run in enumerate(runs):
         descent = run.subject.model.descent
         if descent and not (spec.alpha or spec.init or spec.steps):
-            steps, costs = np.array(descent.history_steps), descent.history_costs
+            steps = np.array(descent.history_steps)
+            costs = descent.history_costs
         else:
             steps = run.shown_steps(0) if run.recorded else thinned(run.steps)
             costs = run.landscape.surface.cost(run.path(steps))
@@ -169,7 +170,7 @@ def draw_contour(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
         ):
             point = axes.plot(*theta[pair], marker, markersize=size, color="black", zorder=5)[0]
             canvas.key(label, point)
-        scaled = " (scaled)" * (first.subject.model.method.scale != "none")
+        scaled = " (scaled)" if first.subject.model.method.scale != "none" else ""
         x, y = (f"θ for {name}{scaled}" for name in terms)
         label_axes(
             axes,
@@ -216,7 +217,7 @@ def draw_bowl(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
             optimum[at], surface.cost(optimum[:, None]), "*", markersize=13, color="black", zorder=5
         )
         canvas.key("optimum", least[0])
-        scaled = " (scaled)" * (run.subject.model.method.scale != "none")
+        scaled = " (scaled)" if run.subject.model.method.scale != "none" else ""
         label_axes(axes, f"θ for {name}{scaled}", "cost J", run.label)
         frame_x(axes, thetas[at])
         _note_batches(canvas, run)
@@ -228,7 +229,8 @@ def draw_bowl(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
 
 
 def draw_steps(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
-    runs, count = _runs(subjects, spec), spec.steps or _FIRST_STEPS
+    runs = _runs(subjects, spec)
+    count = spec.steps or _FIRST_STEPS
     if count > _MOST_LINES:
         raise UsageError(
             f"--kind steps draws up to {_MOST_LINES} lines. For more, try --kind cost."

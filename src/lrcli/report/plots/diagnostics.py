@@ -17,7 +17,7 @@ from lrcli.report.plots.canvas import (
     line_style,
 )
 from lrcli.results.points import Points
-from lrcli.spec.commands import PlotSpec
+from lrcli.spec.plot import PlotSpec
 from lrcli.text import listed
 from lrcli.workflows.plot_data import Subject
 
@@ -38,7 +38,9 @@ def draw_predictions(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
         canvas.scatter(axes, points.actual, points.predicted, label, _colour(at, alone))
         canvas.note_sample(points)
         target = subject.model.design.target_name
-        label_axes(axes, f"actual {target}", f"predicted {target}", subject.label * spec.panels)
+        label_axes(
+            axes, f"actual {target}", f"predicted {target}", subject.label if spec.panels else ""
+        )
     for axes in canvas.axes:
         bounds = spec.range or (*axes.get_xlim(), *axes.get_ylim())
         ends = [min(bounds), max(bounds)]
@@ -54,10 +56,8 @@ def draw_residuals(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
         points, colour = subject.points, _colour(at, alone)
         assert points is not None
         against_fitted, normal, spread, leverage = canvas.axes[4 * at * spec.panels :][:4]
-        influence, residuals = (
-            points.influence,
-            (points.actual - points.predicted) * np.sqrt(points.weights),
-        )
+        influence = points.influence
+        residuals = (points.actual - points.predicted) * np.sqrt(points.weights)
         has_leverages = np.isfinite(influence.leverages).any()
         standardised = (
             influence.standardised
@@ -84,7 +84,7 @@ def draw_residuals(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
             _draw_cooks_distance(canvas, leverage, subject, points)
         against_fitted.axhline(0, **TRUTH)
         normal.axline((0, 0), slope=1, **TRUTH)
-        prefix = f"{subject.label}: " * spec.panels
+        prefix = f"{subject.label}: " if spec.panels else ""
         fitted = f"fitted {subject.model.design.target_name}"
         residual = "weighted residual" if subject.model.design.weights else "residual"
         label_axes(against_fitted, fitted, residual, prefix + "Residuals against fitted")
@@ -113,10 +113,8 @@ def _draw_trend(canvas: Canvas, axes: Axes, x: np.ndarray, y: np.ndarray) -> Non
 def _draw_cooks_distance(canvas: Canvas, axes: Axes, subject: Subject, points: Points) -> None:
     model, is_group = subject.model, subject.group is not None
     leverages, standardised, _, distances = points.influence
-    distances, rank = (
-        np.nan_to_num(distances),
-        sum(row.estimate is not None for row in model.coefficients),
-    )
+    distances = np.nan_to_num(distances)
+    rank = sum(row.estimate is not None for row in model.coefficients)
     if distances.any():
         worst = int(distances.argmax())
         canvas.footnote(
@@ -130,11 +128,13 @@ def _draw_cooks_distance(canvas: Canvas, axes: Axes, subject: Subject, points: P
         places = listed(map(points.frame.short_place, lone.tolist()), 3)
         canvas.footnote(f"A cross has leverage 1, and alone sets a coefficient: {places}.")
     rows = model.rows
-    is_sampled, count = bool(points.sampled_from), points.sampled_from or len(distances)
+    is_sampled = bool(points.sampled_from)
+    count = points.sampled_from or len(distances)
     if not rows.used <= count <= rows.used + is_sampled * rows.dropped and not is_group:
         canvas.footnote(f"Leverages hold only for the {rows.used:,} fitted rows, and these differ.")
     axes.margins(0.08)
-    (bottom, top), right = axes.get_ylim(), min(axes.get_xlim()[1], 1.03)
+    bottom, top = axes.get_ylim()
+    right = min(axes.get_xlim()[1], 1.03)
     grid = np.linspace(0, min(right, 1), 200)[1:]
     for distance, dashes in _COOKS_DISTANCES.items():
         bound = np.sqrt(distance * rank * (1 - grid) / grid)

@@ -11,7 +11,7 @@ from lrcli.report.plots.canvas import image_format, styled
 from lrcli.report.plots.fits import draw_data
 from lrcli.report.plots.kinds import KINDS, check_kind
 from lrcli.results.groups import Saved
-from lrcli.spec.commands import PlotSpec
+from lrcli.spec.plot import PlotSpec
 from lrcli.workflows.plot import data_alone, subjects_for
 
 

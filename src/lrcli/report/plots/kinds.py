@@ -8,7 +8,7 @@ from lrcli.errors import UsageError
 from lrcli.report.plots import basis, choosing, coefficients, descent, diagnostics, fits, surface
 from lrcli.report.plots.canvas import Canvas
 from lrcli.results.model import Model
-from lrcli.spec.commands import PlotSpec
+from lrcli.spec.plot import PlotSpec
 from lrcli.text import listed
 from lrcli.workflows.plot_data import Subject, axis_variable, drawable
 
@@ -51,12 +51,15 @@ class Kind:
     is_routine: Callable[[Model], object] = lambda model: True  # whether fit --plots draws it
 
     def figure(self, subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
-        """Different targets cannot share an axis."""
-        differ = len({subject.model.design.target for subject in subjects}) > 1
-        return self.draw(subjects, spec.replaced(panels=True) if differ else spec)
+        return self.draw(subjects, spec.replaced(panels=spec.panels or differ_in_target(subjects)))
 
     def lacks(self, model: Model) -> str | None:
         return next((need.description for need in self.needs if not need.is_met(model)), None)
+
+
+def differ_in_target(subjects: Sequence[Subject]) -> bool:
+    """Such models cannot share an axis."""
+    return len({subject.model.design.target for subject in subjects}) > 1
 
 
 def _has_one_feature(model: Model) -> bool:

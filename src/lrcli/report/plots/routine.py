@@ -8,25 +8,25 @@ from lrcli.errors import DataError
 from lrcli.io.output import check_outputs, write_bytes
 from lrcli.report.document import Picture
 from lrcli.report.plots.canvas import styled
-from lrcli.report.plots.kinds import KINDS, routine_kinds
+from lrcli.report.plots.kinds import KINDS, differ_in_target, routine_kinds
 from lrcli.results.fits import FitResult, FittedGroups, FittedModel
-from lrcli.spec.commands import FitSpec, PlotSpec
+from lrcli.spec.fit import FitSpec
+from lrcli.spec.plot import PlotSpec
 from lrcli.workflows.plot_data import MOST_PANELS, Subject, drawable, model_names
 
 
 def routine_pictures(result: FitResult, spec: FitSpec) -> dict[str, Picture]:
     """By kind. One that suits only some of several models shows those."""
-    subjects, pictures = [subject for fit in result.fits for subject in _subjects(fit)], {}
+    subjects = [subject for fit in result.fits for subject in _subjects(fit)]
+    pictures = {}
     if all(s.group is None for s in subjects) and (
         names := model_names([s.model for s in subjects])
     ):
         subjects = [replace(subject, label=name) for subject, name in zip(subjects, names)]
     for name, kind in KINDS.items():
         own = [subject for subject in subjects if name in routine_kinds(subject.model)]
-        axes = {
-            (s.model.design.target, *(v.name for v in drawable(s.model.design)[:1])) for s in own
-        }
-        needs_panels = len(axes if name == "fit" else {each[0] for each in axes}) > 1
+        x_axes = {v.name for subject in own for v in drawable(subject.model.design)[:1]}
+        needs_panels = differ_in_target(own) or (name == "fit" and len(x_axes) > 1)
         per_subject = {"residuals": 4 * needs_panels, "basis": 2}.get(name, 1)
         if own and len(own) * per_subject <= MOST_PANELS:
             with styled():

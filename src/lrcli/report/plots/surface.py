@@ -7,7 +7,7 @@ import numpy as np
 from lrcli.errors import UsageError
 from lrcli.report.plots.canvas import COLOURS, POINTS, Canvas, literal
 from lrcli.report.plots.sweep import holds_others, note_held
-from lrcli.spec.commands import PlotSpec
+from lrcli.spec.plot import PlotSpec
 from lrcli.workflows.plot_data import (
     Subject,
     drawable,
@@ -73,7 +73,7 @@ def draw_surface(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
             ylabel=literal(pair[1].name, 30),
             zlabel=literal(design.target_name, 30),
         )
-        axes.set_title(literal(subject.label, 44) * (len(subjects) > 1))
+        axes.set_title(literal(subject.label, 44) if len(subjects) > 1 else "")
         axes.locator_params(nbins=5)
         axes.view_init(elev=22, azim=-125)
         axes.set_box_aspect(None, zoom=0.9)

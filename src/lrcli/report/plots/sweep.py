@@ -14,7 +14,7 @@ from lrcli.formula.names import ColumnNames
 from lrcli.formula.tree import spelled
 from lrcli.report.plots.canvas import Axes, Canvas, frame_x, label_axes
 from lrcli.results.points import Points
-from lrcli.spec.commands import PlotSpec
+from lrcli.spec.plot import PlotSpec
 from lrcli.text import listed
 from lrcli.workflows.plot_data import CURVE_POINTS, axis_variable, drawable, typical_rows
 
@@ -63,10 +63,10 @@ def note_held(
     canvas: Canvas, design: Design, shown: Sequence[Variable], moves_points: bool = False
 ) -> None:
     if holds_others(design, shown):
-        moved = ", and the points are moved to match (partial residuals)" * moves_points
+        moved = ", and the points are moved to match (partial residuals)" if moves_points else ""
         held = [v for v in drawable(design) if v not in shown]
         levels = [f"{v.name}={v.commonest}" for v in held if not v.is_numeric]
         places = ["their means"] * (len(levels) < len(held)) + [listed(levels, 4)] * bool(levels)
-        said = [f"other features are held at {' and '.join(places)}"] * bool(places)
-        said += ["absorbed effects are held at their average"] * bool(design.effects)
+        said = [f"other features are held at {' and '.join(places)}"] if places else []
+        said += ["absorbed effects are held at their average"] if design.effects else []
         canvas.footnote(f"The {'; the '.join(said)}{moved}.")

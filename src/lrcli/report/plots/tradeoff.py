@@ -50,7 +50,8 @@ def _figure(result: BiasvarResult) -> Canvas:
         curves = result.curves[at]
         lines = fits.plot(curves.x, curves.fits.T, color=COLOURS[0], alpha=0.4, linewidth=1)
         canvas.key(
-            f"{len(lines)} fits" + f" of {result.datasets:,}" * (len(lines) < result.datasets),
+            f"{len(lines)} fits"
+            + (f" of {result.datasets:,}" if len(lines) < result.datasets else ""),
             lines[0],
         )
         canvas.line(mean, curves.x, curves.mean, "mean fit", color=COLOURS[1], linewidth=2.6)

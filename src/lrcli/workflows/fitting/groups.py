@@ -61,9 +61,11 @@ class _FirstPass:
     sums_products: bool
 
     def of_block(self, rows: Rows) -> _Found:
-        ids, training = group_ids(rows.frame, self.rule.by), self.rule.training(rows)
+        ids = group_ids(rows.frame, self.rule.by)
+        training = self.rule.training(rows)
         codes, firsts = factorised(ids)
-        count, is_whole = len(firsts), len(training) == len(rows)
+        count = len(firsts)
+        is_whole = len(training) == len(rows)
         own = codes if is_whole else codes[training.numbers - rows.numbers[0]]
         read, weights = np.bincount(codes), training.weights
         logs = (
@@ -96,7 +98,6 @@ def fit_groups(task: Task, dataset: Dataset) -> FittedGroups:
     if not first.sums_products:
         dataset.expect_more_passes()
     found = dataset.reduce(first.of_block, "Finding groups", every_row)
-    assert found is not None
     receipt.account_for_input(found.tally, dataset, spec, notes)
     design = described(drafts[-1], found.tally)
     receipt.review_design(design, sample, dataset, notes)
@@ -107,7 +108,9 @@ def fit_groups(task: Task, dataset: Dataset) -> FittedGroups:
     census = stacking.Census.of(found.groups, order, ranged)
     fates = found.tally.fates
     del found  # its sums are in the census
-    stack, is_stacked, reasons = None, np.zeros(len(order), bool), dict[int, str]()
+    stack = None
+    is_stacked = np.zeros(len(order), bool)
+    reasons = dict[int, str]()
     if may_stack and stacking.is_worthwhile(design, census, dataset):
         stack, is_stacked, reasons = stacking.stacked(spec, design, census, dataset)
     rest = np.setdiff1d(np.flatnonzero(~is_stacked), list(reasons))
@@ -122,7 +125,8 @@ def fit_groups(task: Task, dataset: Dataset) -> FittedGroups:
         else:
             own[int(rest[at])] = outcome
     filtered = dataset.filtered_rows
-    tested, held = sum(f.model.rows.test for f in own.values()), bool(spec.test_size)
+    tested = sum(f.model.rows.test for f in own.values())
+    held = bool(spec.test_size)
     used = fates["used"] - sum(int(census.used[at]) - f.model.rows.used for at, f in own.items())
     model = GroupedModel(
         blueprint.label,
@@ -169,7 +173,8 @@ def _sorted(
     groups: ByGroup, by: Sequence[str], dataset: Dataset
 ) -> tuple[Ints, dict[str, list[str]]]:
     """In a typed file's own order; else numbers by value, then text regardless of case."""
-    labels, keys = [pa.concat_arrays(pieces) for pieces in groups.labels], list[Floats]()
+    labels = [pa.concat_arrays(pieces) for pieces in groups.labels]
+    keys = list[Floats]()
     for at, column in enumerate(labels):
         if pa.types.is_floating(column.type):
             keys.append(arrow.to_floats(column))
@@ -187,7 +192,8 @@ def _sorted(
 
 
 def _values(strings: Array) -> Floats:
-    values, is_numeral = np.full(len(strings), np.inf), arrow.matching(strings, r"-?\d+(\.\d+)?")
+    values = np.full(len(strings), np.inf)
+    is_numeral = arrow.matching(strings, r"-?\d+(\.\d+)?")
     values[is_numeral] = arrow.to_floats(arrow.where(strings, is_numeral))
     return values
 
@@ -205,7 +211,8 @@ def _texts(column: Array) -> list[str]:
 def _note_gaps(model: GroupedModel, own: dict[int, FittedModel], notes: Notes) -> None:
     """Say why each estimate is null that the group's own fit did not drop."""
     for fitted in own.values():
-        said, design = fitted.left_out.terms if fitted.left_out else [], fitted.model.design
+        said = fitted.left_out.terms if fitted.left_out else []
+        design = fitted.model.design
         rows = model.coefficients(fitted.model)
         lacking = [row.term for row in rows if row.estimate is None and row.term not in said]
         constant = [

@@ -26,7 +26,7 @@ from lrcli.results.fits import FittedModel, LeftOut
 from lrcli.results.level_index import LevelIndex
 from lrcli.results.model import Method, Model, RowCounts
 from lrcli.results.points import points_of, sample_rows
-from lrcli.spec.commands import FitSpec
+from lrcli.spec.fit import FitSpec
 from lrcli.workflows.preparing import receipt
 from lrcli.workflows.preparing.moments import Gathered, Task
 
@@ -34,7 +34,8 @@ _LANDSCAPE_TERMS = 50  # an exact fit with no more terms can still be plotted as
 
 
 def fit_one(task: Task, gathered: Gathered, dataset: Dataset) -> FittedModel:
-    (spec, blueprint, notes), dataset.rule = task, gathered.rule
+    spec, blueprint, notes = task
+    dataset.rule = gathered.rule
     chosen, rivals = choose(gathered.designs, spec, dataset, notes)
     moments, estimator = chosen.moments, chosen.estimator
     if not estimator.can_fit(moments.problem):
@@ -44,7 +45,9 @@ def fit_one(task: Task, gathered: Gathered, dataset: Dataset) -> FittedModel:
         fit = GradientDescent.towards(estimator, spec).fit(moments, dataset)
     notes.extend(fit.notes)
     moments = fit.moments or moments
-    model, test, test_rows = _model(fit, moments, spec, dataset, notes), None, 0
+    model = _model(fit, moments, spec, dataset, notes)
+    test = None
+    test_rows = 0
     checks = _checked(fit, moments, gathered.sample, spec, dataset, notes)
     solved = solved_candidates(rivals)
     if spec.test or spec.test_size:
@@ -94,7 +97,9 @@ def _checked(
     if suspects and (ruling := ruling_rows(moments, suspects, fit.is_least_squares)):
         may_resist = ruling.is_resistible and not (spec.penalised or moments.effects)
         if not (spec.resists and may_resist):
-            notes.warn(ruling.warning + " Or --loss huber resists such rows." * may_resist)
+            notes.warn(
+                ruling.warning + (" Or --loss huber resists such rows." if may_resist else "")
+            )
         if checks and checks.failed:
             first = Failure("rows", ruling.finding, "Settle that first; it may cause what follows.")
             checks = replace(checks, failed=[first, *checks.failed])
@@ -119,7 +124,8 @@ def _model(fit: Fit, moments: Moments, spec: FitSpec, dataset: Dataset, notes: N
     has_landscape = spec.descends or (
         problem.size <= _LANDSCAPE_TERMS and estimator.is_linear and not is_structural
     )
-    errors, penalty = covariance.description if covariance else "none", estimator.penalty
+    errors = covariance.description if covariance else "none"
+    penalty = estimator.penalty
     # Classical errors hold the leverages too. With no errors, only plots use them.
     is_cheap = isinstance(moments, SummedMoments) and problem.size <= _LANDSCAPE_TERMS
     needs_leverages = (

@@ -32,7 +32,7 @@ from lrcli.estimators.base import too_few_rows
 from lrcli.formula.names import backticked
 from lrcli.results.model import Method
 from lrcli.results.stack import StackedFits, working_columns
-from lrcli.spec.commands import FitSpec
+from lrcli.spec.fit import FitSpec
 from lrcli.workflows.preparing.blueprint import Blueprint
 
 FEW_GROUPS = 100  # of a small table, which are cheap to fit with every digit
@@ -143,7 +143,8 @@ def stacked(
         )
     solution = StackedLeastSquares(symmetric(products), design.intercept)
     has_rows = census.used[members] >= (solution.kept | ~has_levels[:, None]).sum(axis=0)
-    is_sound, is_stacked = solution.is_sound & has_rows, np.zeros(len(census.ids), bool)
+    is_sound = solution.is_sound & has_rows
+    is_stacked = np.zeros(len(census.ids), bool)
     is_stacked[members := members[is_sound]] = True
     if not len(members):
         return None, is_stacked, reasons
@@ -193,7 +194,8 @@ def _residual_sums(
 ) -> list[Floats]:
     """The squared residuals, their products with the whitened columns, and any meat."""
     columns = working_columns(fits.design, rows.frame, fits.centres[:, groups])
-    working, roots = fits.working[:, groups], np.sqrt(rows.weights_or_ones)
+    working = fits.working[:, groups]
+    roots = np.sqrt(rows.weights_or_ones)
     # The intercept is taken first, since it may be far larger than what is left.
     residuals = evaluate(fits.design.target, rows.frame) - columns[0] * working[0]
     residuals = (residuals - np.einsum("in,in->n", columns[1:], working[1:])) * roots
@@ -234,7 +236,8 @@ class _Summing:
 
     def _of_rows(self, rows: Rows) -> ByGroup | None:
         groups = self.index.codes(group_ids(rows.frame, self.by))
-        rows, groups = rows.where(groups >= 0), groups[groups >= 0]
+        rows = rows.where(groups >= 0)
+        groups = groups[groups >= 0]
         if not len(rows):
             return None
         codes, firsts = factorised(groups)
@@ -244,11 +247,9 @@ class _Summing:
 
 def _summed(dataset: Dataset, ids: Ints, function: partial[list[Floats]], width: int) -> Floats:
     """(width, groups), from a pass over the rows of these groups."""
-    sums, summing = (
-        np.zeros((width, len(ids))),
-        _Summing(dataset.rule.by, IdIndex(ids), function, width),
-    )
+    sums = np.zeros((width, len(ids)))
+    summing = _Summing(dataset.rule.by, IdIndex(ids), function, width)
     dataset.expect_more_passes()
-    if found := dataset.reduce(summing.of_block, "Fitting groups"):
+    if found := dataset.reduce_if_any(summing.of_block, "Fitting groups"):
         sums[:, found.ids] = [own[: len(found.ids)] for own in found.sums]
     return sums

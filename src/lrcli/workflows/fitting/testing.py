@@ -12,7 +12,7 @@ from lrcli.inference.hypotheses import Tester, added_columns, coefficient_names,
 from lrcli.notes import Notes
 from lrcli.results.fits import Comparison, FitResult, FittedGroups, FittedModel, Hypothesis
 from lrcli.results.model import Coefficient, Model
-from lrcli.spec.commands import Testing
+from lrcli.spec.fit import Testing
 from lrcli.text import quoted
 
 _NAMED_GROUPS = 5
@@ -99,7 +99,8 @@ class _Asked:
 
 def _gathered(by_label: dict[str, Notes]) -> Notes:
     """What all of them say, once; and the rest under their labels."""
-    notes, every = Notes(), [set(own.messages) for own in by_label.values()]
+    notes = Notes()
+    every = [set(own.messages) for own in by_label.values()]
     shared = set.intersection(*every)
     for label, own in by_label.items():
         for message in own.messages:
@@ -118,7 +119,7 @@ def _summarise_groups(groups: FittedGroups) -> None:
             having.setdefault(message, []).append(at)
     for message, own in list(having.items())[:_GROUP_WARNINGS]:
         names = "; ".join(replace(model, label="").name(at) for at in own[:_NAMED_GROUPS])
-        more = f" and {len(own) - _NAMED_GROUPS:,} more groups" * (len(own) > _NAMED_GROUPS)
+        more = f" and {len(own) - _NAMED_GROUPS:,} more groups" if len(own) > _NAMED_GROUPS else ""
         groups.notes.warn(f"{names}{more}: {message}")
     if len(having) > _GROUP_WARNINGS:
         count = len(set(itertools.chain(*having.values())))
@@ -136,9 +137,8 @@ def _pairs(
             notes.add(
                 f"Past {_COMPARED_GROUPS:,} groups, neighbours get no F test; --hypothesis does."
             )
-        for at in range(
-            len(left) if len(left) <= _COMPARED_GROUPS and left.levels == right.levels else 0
-        ):
+            return
+        for at in range(len(left) if left.levels == right.levels else 0):
             if (a := left.of(at)) and (b := right.of(at)):
                 yield replace(a, label=left.name(at)), replace(b, label=right.name(at))
 
@@ -151,10 +151,8 @@ def _compared(first: Model, second: Model, notes: Notes) -> Comparison | None:
     ]
     if structures[0] != structures[1] or first.method.estimator == "bayes":
         return None
-    added, refusal = (
-        added_columns(smaller, larger),
-        f"No F test of {quoted(smaller.label)} against {quoted(larger.label)}",
-    )
+    added = added_columns(smaller, larger)
+    refusal = f"No F test of {quoted(smaller.label)} against {quoted(larger.label)}"
     if smaller.design.terms == larger.design.terms and added is None:
         return None
     if added is None:

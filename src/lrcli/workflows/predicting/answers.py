@@ -13,7 +13,7 @@ from lrcli.design.frame import Frame
 from lrcli.errors import DataError
 from lrcli.formula.expression import columns_in
 from lrcli.notes import Notes
-from lrcli.results.groups import GroupedModel, Saved
+from lrcli.results.groups import GroupedModel, Saved, methods_of
 from lrcli.results.influence import influence_of, leverage_factor
 from lrcli.results.model import Model
 from lrcli.results.predicting import Predictions, Remark, predict_frame, remarks_on
@@ -54,9 +54,7 @@ class Answerer:
                 f"{asked[0]} needs the errors of the effects, which absorbing does not give. Write "
                 "them as terms, C(COL), if their levels are few enough."
             )
-        methods = (
-            [saved.method] if isinstance(saved, Model) else [m.method for m in saved.own.values()]
-        )
+        methods = methods_of(saved)
         if spec.diagnostics and (saved.design.instruments or any(m.estimator for m in methods)):
             raise DataError("--diagnostics is of plain least squares, and this model is not.")
         if any(m.quantile for m in methods) and (spec.solve or spec.interval == "prediction"):
@@ -128,7 +126,9 @@ class Answerer:
         return self._inverses.setdefault(group, Inverse(model, self.spec.solve or ""))
 
     def _of_model(self, group: int, model: Model, frame: Frame, dataset: Dataset) -> Answer:
-        spec, variables, slopes = self.spec, dataset.rule.variables, np.ones(1)
+        spec = self.spec
+        variables = dataset.rule.variables
+        slopes = np.ones(1)
         if spec.solve:
             found, slopes = self._inverse(group, model).solved(frame, variables)
         else:
@@ -192,7 +192,8 @@ class Answerer:
                 self._with_interval(found, quantiles, stack.residual_sd[own]),
             )
         rest = np.flatnonzero((groups >= 0) & ~is_stacked)
-        rest, failed = rest[np.argsort(groups[rest], kind="stable")], np.zeros(len(frame), bool)
+        rest = rest[np.argsort(groups[rest], kind="stable")]
+        failed = np.zeros(len(frame), bool)
         for rows in np.split(rest, np.flatnonzero(np.diff(groups[rest])) + 1) if len(rest) else ():
             if model := saved.of(group := int(groups[rows[0]])):
                 place(rows, self._of_model(group, model, frame.take(rows), dataset))

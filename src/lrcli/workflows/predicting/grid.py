@@ -59,23 +59,26 @@ def _values(item: str) -> Iterator[str]:
 
 def _numbers(first: str, last: str, step: str) -> Iterator[str]:
     """In decimals, so that 0.1 three times is 0.3."""
-    start, length, size = Decimal(first), Decimal(last) - Decimal(first), Decimal(step or 1)
+    start = Decimal(first)
+    length = Decimal(last) - Decimal(first)
+    size = Decimal(step or 1)
     if length < 0 or size <= 0 or (not step and length % 1):
         raise ValueError
     return (f"{start + size * k:f}" for k in range(int(length // size) + 1))
 
 
 def _dates(first: str, last: str, step: str) -> Iterator[str]:
-    start, end = (date.fromisoformat(text + "-01" * (len(text) == 7)) for text in (first, last))
+    start, end = (
+        date.fromisoformat(text + ("-01" if len(text) == 7 else "")) for text in (first, last)
+    )
     found = re.fullmatch(r"([1-9]\d*)? *(hour|day|week|month|quarter|year)?s?", step)
     if not found or end < start:
         raise ValueError
-    count, unit = int(found[1] or 1), found[2] or ("month" if len(first) == 7 else "day")
+    count = int(found[1] or 1)
+    unit = found[2] or ("month" if len(first) == 7 else "day")
     if unit == "hour":
-        midnight, hours = (
-            datetime.combine(start, time()),
-            range(0, 24 * (end - start).days + 1, count),
-        )
+        midnight = datetime.combine(start, time())
+        hours = range(0, 24 * (end - start).days + 1, count)
         return (str(midnight + timedelta(hours=hour)) for hour in hours)
     if unit in _DAYS:
         days = range(0, (end - start).days + 1, count * _DAYS[unit])

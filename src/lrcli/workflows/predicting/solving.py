@@ -77,10 +77,8 @@ class Inverse:
             return None
         x = _probes(along, 1001)
         steps = np.diff(design.working_rows(typical_rows(design, {along: x})) @ self.model.working)
-        signs, name = (
-            np.sign(steps[np.abs(steps) > 1e-9 * np.abs(steps).max()]),
-            visible(along.name),
-        )
+        signs = np.sign(steps[np.abs(steps) > 1e-9 * np.abs(steps).max()])
+        name = visible(along.name)
         if not len(signs):
             return f"the curve is flat along {name}"
         if (signs == signs[0]).all():
@@ -97,24 +95,26 @@ class Inverse:
         ] or self._along.kind == "date":
             return None
         intercept = model.coefficients[0].std_error if design.intercept else None
-        noise, slope = (
-            intercept if design.weights else model.fit.residual_sd,
-            model.coefficients[-1].estimate,
-        )
+        noise = intercept if design.weights else model.fit.residual_sd
+        slope = model.coefficients[-1].estimate
         if noise is None or not slope or logged_column(design.target):
             return None
         return _DETECTION * noise / abs(slope), _QUANTIFICATION * noise / abs(slope)
 
     def solved(self, frame: Frame, variables: tuple[Variable, ...]) -> tuple[Predictions, Floats]:
         """The predictions are the feature's values, and their frame has those. Then the slopes."""
-        along, design, every = self._along, self.model.design, np.arange(len(frame))
+        along = self._along
+        design = self.model.design
+        every = np.arange(len(frame))
         start = predict_frame(
             self.model,
             frame.with_numbers({along.name: np.full(len(frame), along.high)}),
             variables,
             False,
         )
-        frame, remarks, wanted = start.frame, start.remarks, evaluate(design.target, start.frame)
+        frame = start.frame
+        remarks = start.remarks
+        wanted = evaluate(design.target, start.frame)
 
         def miss(x: Floats, rows: Ints) -> Floats:
             own = frame.take(rows).with_numbers({along.name: x})
@@ -162,7 +162,9 @@ class Inverse:
         """1 where a row's curve rises over the training range, -1 where it falls, and else 0."""
         along = self._along
         probes = _PROBES if any(len(columns) > 1 for columns in self._terms) else 2
-        rises, falls, last = np.zeros(len(rows), bool), np.zeros(len(rows), bool), None
+        rises = np.zeros(len(rows), bool)
+        falls = np.zeros(len(rows), bool)
+        last = None
         for x in _probes(along, probes):
             values = miss(np.full(len(rows), x), rows)
             if last is not None:
@@ -196,7 +198,8 @@ def _roots(rising: Curve, rows: Ints, along: Variable) -> Floats:
         for end, side in ((along.low, -1), (along.high, 1))
     )
     roots, size = np.full(len(rows), np.nan), above - below
-    left, last_side = np.flatnonzero((below <= 0) & (above >= 0)), np.zeros(len(rows))
+    left = np.flatnonzero((below <= 0) & (above >= 0))
+    last_side = np.zeros(len(rows))
     for _ in range(_STEPS):
         if not len(left):
             break
@@ -217,7 +220,9 @@ def _roots(rising: Curve, rows: Ints, along: Variable) -> Floats:
 
 def _bracket(rising: Curve, rows: Ints, end: float, step: float) -> tuple[Floats, Floats]:
     """From one end of the range outwards, until the curve crosses zero, turns or ends."""
-    x, steps, side = np.full(len(rows), end), np.full(len(rows), step), np.sign(step)
+    x = np.full(len(rows), end)
+    steps = np.full(len(rows), step)
+    side = np.sign(step)
     values = rising(x, rows)
     for _ in range(_STEPS):
         left = np.flatnonzero((side * values < 0) & (np.abs(steps) > 1e-12 * abs(step)))
@@ -226,6 +231,7 @@ def _bracket(rising: Curve, rows: Ints, end: float, step: float) -> tuple[Floats
         far, near = (rising(x[left] + share * steps[left], rows[left]) for share in (1, 0.999))
         goes_on = (side * (far - near) > 0) & (side * (near - values[left]) > 0) & np.isfinite(far)
         moved = left[goes_on]
-        x[moved], values[moved] = x[moved] + steps[moved], far[goes_on]
+        x[moved] = x[moved] + steps[moved]
+        values[moved] = far[goes_on]
         steps[left] *= np.where(goes_on, 2, 0.25)
     return x, values

@@ -203,7 +203,8 @@ class Drafter:
                     products.append((Power(backticked(self.columns.resolve(item)), 1),))
                 else:
                     own, has_intercept = parse_terms(item, vocabulary)
-                    products, intercept = products + own, intercept and has_intercept
+                    products = products + own
+                    intercept = intercept and has_intercept
             right = RightSide(products, intercept, [], [], [])
         check_term_count(len(right.terms), "This model", "Name fewer features with -x.")
         typed = [
@@ -282,7 +283,8 @@ class Drafter:
     def _check_periods(self, products: list[Product]) -> None:
         """Dates count days, so the usual periods of months, quarters, weeks and hours mislead."""
         for basis in (f for product in products for f in product if isinstance(f, Basis)):
-            name, periods = column_of(basis.inputs[0]), dict(basis.settings).get("period")
+            name = column_of(basis.inputs[0])
+            periods = dict(basis.settings).get("period")
             for period in periods if isinstance(periods, tuple) else [periods]:
                 is_date = name and period and self.read.profile(name).kind == "date"
                 if isinstance(period, str) and not is_date:

@@ -14,7 +14,7 @@ from lrcli.design.frame import Frame
 from lrcli.estimators.base import too_few_rows
 from lrcli.estimators.registry import scale_rule
 from lrcli.notes import Notes
-from lrcli.spec.commands import FitSpec
+from lrcli.spec.fit import FitSpec
 from lrcli.workflows.preparing import receipt
 from lrcli.workflows.preparing.blueprint import Blueprint
 from lrcli.workflows.preparing.survey import has_high_powers, plan_splits, sample_training, survey
@@ -47,6 +47,11 @@ class _Plan:
     precise: bool
     found: tuple[Tally, list[Moments]] | None = None
 
+    def shares_pass_with(self, other: "_Plan") -> bool:
+        rule = self.drafts.rule
+        is_alike = self.precise == other.precise and rule.folds == other.drafts.rule.folds
+        return is_alike and not (self.in_row_space or rule.effects)
+
 
 def gather_moments(tasks: Sequence[Task], dataset: Dataset) -> list[Gathered]:
     """The tasks share a pass where they can. Plain precision is redone if it will not do."""
@@ -63,17 +68,7 @@ def gather_moments(tasks: Sequence[Task], dataset: Dataset) -> list[Gathered]:
         elif plan.in_row_space:
             plan.found = row_moments(dataset, plan.drafts.designs)
         elif plan.found is None:
-            alike = [
-                other
-                for other in plans
-                if (
-                    other.precise,
-                    other.drafts.rule.folds,
-                    other.in_row_space,
-                    other.drafts.rule.effects,
-                )
-                == (plan.precise, dataset.rule.folds, False, ())
-            ]
+            alike = [other for other in plans if other.shares_pass_with(plan)]
             models = [other.drafts for other in alike]
             for other, found in zip(
                 alike, summed_moments(dataset, models, plan.precise, with_extremes)
@@ -114,8 +109,10 @@ def _needs_rows(spec: FitSpec) -> bool:
 
 def _finished(plan: _Plan, dataset: Dataset, with_extremes: bool) -> Gathered:
     assert plan.found is not None
-    (spec, blueprint, notes), (designs, rule, sample) = plan.task, plan.drafts
-    (tally, moments), dataset.rule = plan.found, rule
+    spec, blueprint, notes = plan.task
+    designs, rule, sample = plan.drafts
+    tally, moments = plan.found
+    dataset.rule = rule
     receipt.account_for_input(tally, dataset, spec, notes)
     smallest = min(len(each.design.columns) for each in moments)
     if _needs_rows(spec) and smallest > tally.fates["used"]:

@@ -20,7 +20,7 @@ from lrcli.formula.expression import column_of, columns_in
 from lrcli.formula.terms import categories_in
 from lrcli.notes import Notes
 from lrcli.results.fits import LeftOut
-from lrcli.spec.commands import FitSpec
+from lrcli.spec.fit import FitSpec
 from lrcli.spec.groups import Modelling
 from lrcli.text import counted, listed, quoted, suggestion, visible
 from lrcli.workflows.preparing.blueprint import Blueprint
@@ -51,7 +51,8 @@ def _account_for_rows(tally: Tally, dataset: Dataset, spec: Modelling, notes: No
     )
     # Nothing could save a row that lacks its target, so it counts on neither side.
     offered = fates["read"] - fates["held out"] - fates["unfillable"]
-    lost, fillable = fates["missing"], fates["missing"] - fates["unfillable"]
+    lost = fates["missing"]
+    fillable = fates["missing"] - fates["unfillable"]
     if 2 * fillable > offered:
         raise DataError(
             f"{fillable:,} of {offered:,} rows have missing values, in {_by_column(in_features)}. "
@@ -120,7 +121,8 @@ def _check_named_levels(design: Design, dataset: Dataset) -> None:
 
 def note_effects(moments: Moments, notes: Notes) -> None:
     """Of levels that the rows do not connect, and of categories that would be better absorbed."""
-    design, names = moments.design, list(map(visible, moments.design.effect_names))
+    design = moments.design
+    names = list(map(visible, moments.design.effect_names))
     for sets in moments.effects.sets if moments.effects else ():
         first, second = (names[at] for at in sets.effects)
         how = f"{first} and {second} fall into {sets.count:,} sets that no row connects"

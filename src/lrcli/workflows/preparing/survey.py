@@ -19,7 +19,7 @@ from lrcli.design.gaps import any_of, filled
 from lrcli.errors import DataError
 from lrcli.formula.expression import columns_in
 from lrcli.formula.terms import Basis, Power, Product
-from lrcli.spec.commands import FitSpec
+from lrcli.spec.fit import FitSpec
 from lrcli.text import quoted
 from lrcli.workflows.preparing.blueprint import Blueprint
 
@@ -42,7 +42,8 @@ def plan_splits(spec: FitSpec, blueprint: Blueprint, dataset: Dataset) -> None:
     validates = spec.chooses_by_folds or not (spec.test or spec.test_size or spec.batch_size)
     count = spec.cv if validates and spec.cv != "loo" and spec.cv else 1
     holdout = _holdout(spec, blueprint.cluster, dataset)
-    dataset.rule, trained_on = replace(dataset.rule, holdout=holdout), None
+    dataset.rule = replace(dataset.rule, holdout=holdout)
+    trained_on = None
     if count > 1 and (spec.split != "random" or spec.errors == "hac") and not blueprint.cluster:
         rows = holdout.rows if holdout else dataset.count()
         held = int(holdout.size) if holdout else 0
@@ -66,7 +67,6 @@ def _holdout(spec: FitSpec, cluster: str | None, dataset: Dataset) -> Holdout | 
         return Holdout.of(spec.test_size, dataset.count(), spec.seed, spec.split)
     dataset.expect_more_passes()
     sizes = dataset.reduce(partial(_cluster_sizes, cluster), "Counting clusters", every_row)
-    assert sizes is not None
     return Holdout.of_clusters(spec.test_size, cluster, sizes, spec.seed, spec.split)
 
 
@@ -96,7 +96,7 @@ def _first_clusters(dataset: Dataset, cluster: str, wanted: int) -> FirstCluster
     if len(first.ids) == wanted or dataset.is_small:
         return first
     dataset.expect_more_passes()
-    return dataset.reduce(function, "Finding clusters") or first
+    return dataset.reduce(function, "Finding clusters")
 
 
 @dataclass
@@ -136,8 +136,6 @@ def survey(
     rule: RowRule = replace(dataset.rule, variables=unfilled)
     function = partial(_survey_block, list(inputs), list(categories), size, seed)
     found = dataset.reduce(function, "Surveying", rule.training)
-    if found is None:
-        raise DataError(f"{dataset.name} has no rows of data.")
     variables = tuple(map(found.tally.described, unfilled))
     sample = found.sample.frame
     if len(sample) == size:
@@ -161,7 +159,8 @@ def sample_training(dataset: Dataset, blueprint: Blueprint, seed: int) -> tuple[
 
     The head will do, unless the answer depends on them or it has next to none.
     """
-    inputs, is_small = placed_inputs(blueprint.products), dataset.is_small
+    inputs = placed_inputs(blueprint.products)
+    is_small = dataset.is_small
     imputes = any(v.imputed and v.is_numeric for v in dataset.rule.variables)
     if not (inputs or imputes or has_high_powers(blueprint.products)):
         head = dataset.head().frame

@@ -55,7 +55,8 @@ class Spread:
     def merge(self, later: "Spread") -> "Spread":
         count, gap = self.count + later.count, later.mean - self.mean
         between = float(gap @ gap) * self.count * later.count / count
-        mean, first = self.mean + gap * later.count / count, np.vstack([self.first, later.first])
+        mean = self.mean + gap * later.count / count
+        first = np.vstack([self.first, later.first])
         return Spread(count, mean, self.scatter + later.scatter + between, first[:DRAWN_FITS])
 
 

@@ -66,7 +66,8 @@ def _resampled(spec: BiasvarSpec, dataset: Dataset, progress: Progress) -> Biasv
             x = np.linspace(along.low, along.high, 400)
             rows = swept.design.working_rows(Frame.of({along.name: x}, len(x)))
             curves.append(Curves(x, spread.first @ rows.T, rows @ spread.mean))
-    target, subject = all_swept[0].design.target_name, f"{dataset.name}, resampled"
+    target = all_swept[0].design.target_name
+    subject = f"{dataset.name}, resampled"
     points = (sample.number(along.name), actual) if along else None
     return BiasvarResult(
         subject,
@@ -85,7 +86,8 @@ def _bootstrap(
     spec: BiasvarSpec, sample: Frame, actual: Floats, swept: SweptModel
 ) -> tuple[Decomposition, Spread]:
     """The decomposition, and the spread of the fits' coefficients."""
-    rows, random = swept.design.defined_rows(sample), np.random.RandomState(spec.seed)
+    rows = swept.design.defined_rows(sample)
+    random = np.random.RandomState(spec.seed)
     counts, sums, squares = np.zeros((3, len(rows)))
     spread = None
     for size in batch_sizes(spec.datasets, [replace(swept, rows=max(swept.rows, len(rows)))]):

@@ -60,7 +60,8 @@ def _simulated_designs(spec: BiasvarSpec, truth: Truth) -> dict[str, Design]:
 
 def _draw(truth: Truth, rows: int, sizes: Iterator[int]) -> Iterator[tuple[Floats | None, Floats]]:
     """Batches of inputs (None on a grid) and noise. The first data set is simulate's."""
-    random, count = np.random.RandomState(truth.spec.seed), len(truth.inputs)
+    random = np.random.RandomState(truth.spec.seed)
+    count = len(truth.inputs)
     for size in sizes:
         if truth.spec.sampling == "grid":
             yield None, random.randn(size, rows)
@@ -123,7 +124,8 @@ class _Experiment:
         )
 
     def outcome(self, fits: "_Fits") -> tuple[Decomposition, Curves]:
-        noise, datasets = self.truth.spec.noise**2, fits.drawn.count
+        noise = self.truth.spec.noise**2
+        datasets = fits.drawn.count
         by_inputs = fits.expected.scatter / (datasets - 1) / self.count
         variance = by_inputs + noise * fits.noise_gain / datasets / self.count
         # The mean of a few fits strays by chance, and that is no bias.

@@ -1,0 +1,1 @@
+"""Rows of totals: which rows may be, and which the numbers prove to be."""
