@@ -16,7 +16,7 @@ demo: $(READY) ## Fit the bundled house prices
 	$(LRCLI) fit data/Housing.csv --scale minmax --alpha 0.01
 
 test: $(VENV)/has-test ## Run the tests
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: $(VENV)/has-lint ## Check style, types and the direction of imports
 	$(BIN)/ruff check .

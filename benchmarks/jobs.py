@@ -137,7 +137,8 @@ def absorbed(files: Files, name: str, title: str, effects: str = "worker + firm 
     ours = fit(path, "-f", formula, "--cluster", "worker", answer=slopes)
     peers = {"pyfixest": peer("pyfixest_panel", path, formula, "worker")}
     if has_r("fixest"):
-        peers["R fixest"] = Command(["Rscript", str(HERE / "panel.R"), path, formula, "worker"])
+        script = Command(["Rscript", str(HERE / "panel.R"), path, formula, "worker"])
+        peers = {"R fixest": script} | peers
     goal = 0.5 if (name, effects.count("+")) == ("panel.csv", 2) else 1
     return Job(title, goal, ours, peers, tolerance=1e-5, megabytes=600)
 

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import signal
 import statistics
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from jobs import HERE, JOBS, LRCLI, Command, Job
 # A peer is timed only once if it takes this long, or this many times the fastest peer.
 SLOW_SECONDS = 20
 OUT_OF_THE_RACE = 1.3
+PATIENCE_SECONDS = 150  # for the first peer; the others get until they are out of the race
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,13 @@ class Run:
     megabytes: float
     answer: list[float] | None
 
+    @property
+    def was_stopped(self) -> bool:
+        return bool(np.isnan(self.megabytes))
 
-def run(command: Command) -> Run:
+
+def run(command: Command, patience: float | None = None) -> Run:
+    """A run that is stopped has no answer, and no memory to speak of."""
     with ExitStack() as stack:
         report = stack.enter_context(tempfile.NamedTemporaryFile("r"))
         stdin = subprocess.DEVNULL
@@ -42,11 +49,21 @@ def run(command: Command) -> Run:
             report.name,
             *command.arguments,
         ]
-        done = subprocess.run(arguments, stdin=stdin, capture_output=True, text=True)
-        if done.returncode:
-            sys.exit(f"{' '.join(command.arguments)} failed:\n{done.stderr}")
+        pipes = {"stdin": stdin, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        process = stack.enter_context(
+            subprocess.Popen(arguments, **pipes, text=True, process_group=0)
+        )
+        try:
+            out, err = process.communicate(timeout=patience)
+        except subprocess.TimeoutExpired as stop:
+            return Run(stop.timeout, np.nan, None)
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+        if process.returncode:
+            sys.exit(f"{' '.join(command.arguments)} failed:\n{err}")
         seconds, size = map(float, report.read().split())
-    answer = command.answer(done.stdout) if command.answer else None
+    answer = command.answer(out) if command.answer else None
     if isinstance(answer, dict):
         answer, seconds = answer["answer"], answer["seconds"]
     return Run(seconds, size / 1e6, answer)
@@ -56,16 +73,20 @@ def race(job: Job, rounds: int) -> dict[str, list[Run]]:
     """Every contender's runs. Peers that are plainly not the fastest run only once."""
     commands = {"lrcli": job.lrcli, **job.peers} | ({"parsing": job.parsing} if job.parsing else {})
     run(job.lrcli)  # so that every contender finds the file in the page cache
-    runs = {name: [run(command)] for name, command in commands.items()}
+    runs, patience = {"lrcli": [run(job.lrcli)]}, PATIENCE_SECONDS
     ours = runs["lrcli"][0].answer
-    for name in job.peers:
-        theirs = runs[name][0].answer
-        if ours is not None and not np.allclose(ours, theirs, rtol=job.tolerance, atol=0):
-            sys.exit(f"{job.title}: lrcli gives {ours}, but {name} gives {theirs}.")
-    cutoff = min(min(runs[name][0].seconds for name in job.peers) * OUT_OF_THE_RACE, SLOW_SECONDS)
+    for name, command in job.peers.items():
+        runs[name] = [theirs := run(command, patience)]
+        patience = min(patience, theirs.seconds * OUT_OF_THE_RACE)
+        is_checked = ours is not None and not theirs.was_stopped
+        if is_checked and not np.allclose(ours, theirs.answer, rtol=job.tolerance, atol=0):
+            sys.exit(f"{job.title}: lrcli gives {ours}, but {name} gives {theirs.answer}.")
+    if job.parsing:
+        runs["parsing"] = [run(job.parsing)]
+    cutoff = min(patience, SLOW_SECONDS)
     for _ in range(rounds - 1):
         for name, command in commands.items():
-            if name not in job.peers or runs[name][0].seconds <= cutoff:
+            if name not in job.peers or runs[name][0].seconds < cutoff:
                 runs[name].append(run(command))
     return runs
 
@@ -75,15 +96,16 @@ def table_row(job: Job, runs: dict[str, list[Run]]) -> list[str]:
     memory = {name: max(r.megabytes for r in each) for name, each in runs.items()}
     fastest = min(job.peers, key=seconds.__getitem__)
     ratio = seconds["lrcli"] / seconds[fastest]
+    was_stopped = runs[fastest][0].was_stopped
     met = ratio <= (job.goal or np.inf) and memory["lrcli"] <= (job.megabytes or np.inf)
     return [
         job.title,
         f"{seconds['lrcli']:.2f}",
-        f"{fastest}, {seconds[fastest]:.2f}",
+        f"{fastest}, {'stopped at ' if was_stopped else ''}{seconds[fastest]:.2f}",
         f"{ratio:.2f}" if ratio > 0.1 else f"{ratio:.3f}",
         ("none" if job.goal is None else f"{job.goal:g}") + ("" if met else " MISSED"),
         f"{memory['lrcli']:.0f}",
-        f"{memory['lrcli'] / memory[fastest]:.2f}",
+        "" if was_stopped else f"{memory['lrcli'] / memory[fastest]:.2f}",
         f"{seconds['lrcli'] / seconds['parsing']:.2f}" if job.parsing else "",
     ]
 

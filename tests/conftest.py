@@ -1,7 +1,10 @@
 import csv
 import io
 import json
+import os
+import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -9,6 +12,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from figures import assert_tidy
+from matplotlib.figure import Figure
+from threadpoolctl import threadpool_limits
 
 from lrcli.cli.app import run
 
@@ -82,6 +88,30 @@ def cli(capfd, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "80")
     return Cli(capfd)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_blas_thread():
+    """Idle BLAS threads spin, and would take the cores of the other tests."""
+    with threadpool_limits(1):
+        yield
+
+
+@pytest.fixture(scope="session")
+def warm_program():
+    """The path of an `lrcli` that starts at once."""
+    with tempfile.TemporaryDirectory() as folder:  # pytest's own is too long for a socket's name
+        program, address = Path(folder, "lrcli"), f"{folder}/socket"
+        client = ROOT / "tests" / "warm_program.py"
+        program.write_text(f'#!/bin/sh\nexec "{sys.executable}" -S "{client}" "{address}" "$@"\n')
+        program.chmod(0o755)
+        command = [sys.executable, "-c", f"import warm_program; warm_program.serve({address!r})"]
+        settings = {"cwd": client.parent, "env": os.environ | {"OPENBLAS_NUM_THREADS": "1"}}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        with subprocess.Popen(command, **settings, **pipes) as server:
+            assert server.stdout.readline() == b"ready\n"
+            yield program
+            server.kill()
 
 
 @pytest.fixture
@@ -161,3 +191,21 @@ def assert_same_fit(report, expected, digits=9):
     assert bool(report["test"]) == bool(expected["test"])
     if expected["test"]:
         assert report["test"]["rmse"] == pytest.approx(expected["test"]["rmse"], rel=10.0**-digits)
+
+
+@pytest.fixture
+def drawn(cli, monkeypatch):
+    figures, save = [], Figure.savefig
+
+    def saving(figure, *arguments, **options):
+        save(figure, *arguments, **options | {"dpi": figure.dpi})
+        figures.append(figure)
+
+    def draw(*arguments):
+        cli.ok(*arguments, "--plot" if arguments[0] == "biasvar" else "-o", "figure.png")
+        assert Path("figure.png").read_bytes().startswith(b"\x89PNG")
+        assert_tidy(figures[-1])
+        return figures[-1].axes
+
+    monkeypatch.setattr(Figure, "savefig", saving)
+    return draw

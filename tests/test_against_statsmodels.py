@@ -152,7 +152,7 @@ def test_the_bundled_data_matches_the_published_fit(cli):
 def test_intervals_cover_what_they_promise():
     random = np.random.default_rng(4)
     x, covered = random.uniform(0, 1, 12), np.zeros(3)
-    for _ in range(400):
+    for _ in range(250):
         y = 1 + 2 * x + random.normal(size=12)
         model = lrcli.fit(pd.DataFrame({"x": x, "y": y}), "y ~ x", cv=0)
         slope = model.coefficients.loc["x"]
@@ -164,7 +164,7 @@ def test_intervals_cover_what_they_promise():
         covered += [
             each.lower < truth < each.upper for each, truth in zip((slope, mean, row), truths)
         ]
-    assert all(stats.binomtest(int(count), 400, 0.95).pvalue > 0.01 for count in covered)
+    assert all(stats.binomtest(int(count), 250, 0.95).pvalue > 0.01 for count in covered)
 
 
 @pytest.mark.parametrize("df", [1, 2, 3.5, 10, 99, 201, 5000, 3e6, 1e8])

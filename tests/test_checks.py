@@ -211,3 +211,11 @@ def test_diagnostics_of_a_weighted_fit_notice_a_changed_row(cli):
 def test_a_constant_fit_has_no_funnel(cli, seed):
     table = pd.DataFrame({"y": np.random.default_rng(seed).exponential(size=200)})
     assert cli.fit(write("d.csv", table), "-f", "y ~ 1")["checks"]["failed"] == []
+
+
+def test_a_dated_series_is_told_of_its_serial_errors_though_it_also_bends(cli):
+    steps, random = np.arange(200), np.random.default_rng(0)
+    y = (steps / 40) ** 2 + random.normal(size=200).cumsum() / 5
+    write("d.csv", pd.DataFrame({"day": pd.date_range("2020", periods=200), "t": steps, "y": y}))
+    failed = [cli.fit("d.csv", "-y", "y", "-x", x)["checks"]["failed"] for x in ("day", "t")]
+    assert [[each["check"] for each in own].count("order") for own in failed] == [1, 0]

@@ -1,5 +1,6 @@
 """A real scheduler and two worker processes, on loopback."""
 
+import atexit
 import gc
 import gzip
 import json
@@ -21,7 +22,9 @@ from lrcli.data.workers import DaskRunner
 def dask(*arguments):
     command = [sys.executable, "-m", "dask", *map(str, arguments), "--host", "127.0.0.1"]
     command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    atexit.register(process.kill)  # a cluster that fails to start is never stopped
+    return process
 
 
 class Cluster:

@@ -240,7 +240,7 @@ def test_python_ignores_no_option(cli):
     assert pd.read_csv("p.csv").prediction.to_numpy() == pytest.approx(frame.prediction.to_numpy())
     with pytest.raises(lrcli.UsageError, match="format"):
         model.predict(data, format="json")
-    for options in ({"cv": False}, {"ridge": True}):
+    for options in ({"cv": True}, {"ridge": True}):
         with pytest.raises(lrcli.UsageError, match="takes a value"):
             lrcli.fit(data, **options)
 

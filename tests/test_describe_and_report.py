@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from conftest import people, rentals, write
 
 ODD = ["<b>&amp;", r"\input{x}$_#%", "=1+1", "[1] -- α²~^", "@a|*b*"]
@@ -134,3 +135,37 @@ def test_latex_compiles(cli, odd_models):
         ["pdflatex", "-halt-on-error", "paper"], capture_output=True, errors="replace"
     )
     assert done.returncode == 0 and "Overfull" not in done.stdout, done.stdout[-1500:]
+
+
+def test_a_bare_table_has_the_chosen_rows_names_digits_and_tests(cli):
+    table = people()
+    formulas = ["-f", "y ~ a + g + C(firm)", "-f", "y ~ a + b + g | firm"]
+    cli.fit(write("d.csv", table), *formulas, "--se", "hc1", "-o", "m.json")
+    look = ["--terms", "g*,a", "--labels", "short,long", "--digits", 2, "--stars", "0.1,0.01"]
+    look += ["--rename", "g=west=West", "--rename", "a=Age", "--hypothesis", "g"]
+    text = cli.ok("report", "m.json", "--bare", *look, "--format", "markdown").out
+    lines = [line.replace("\\", "") for line in text.splitlines() if line.startswith("|")]
+    head, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in lines)
+    oracle = smf.ols("y ~ g + a + C(firm)", table).fit(cov_type="HC1", use_t=True)
+    assert head == ["", "short", "long"] and "## " not in text
+    assert [row[0] for row in rows[:8:2]] == ["g=north", "West", "Age", "F: g"]
+    assert [rows[4][1], rows[5][1]] == [f"{oracle.params['a']:.2f}**", f"({oracle.bse['a']:.2f})"]
+    assert rows[6][1] == f"{oracle.f_test('g[T.north], g[T.west]').fvalue:.2f}"
+    assert rows[8] == ["firm effects", "yes", "yes"] and "Errors: HC1" in text
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [["--terms", "z"], ["--rename", "z=Z"], ["--labels", "a,b,c"], ["--bare", "--format", "csv"]],
+)
+def test_a_look_that_cannot_apply_is_refused(cli, flags):
+    cli.fit(write("d.csv", people()), "-f", "y ~ a", "-o", "m.json")
+    cli.refusal("report", "m.json", *flags, status=2)
+
+
+def test_groups_become_the_columns_of_one_table_that_is_never_split(cli):
+    fit = ["fit", write("d.csv", people()), "-f", "y ~ a", "--by", "g,h"]
+    assert cli.ok(*fit, "--details", "-o", "m.json").out.count("Likelihood") == 6
+    text = cli.ok("report", "m.json", "--bare", "--format", "latex").out
+    assert text.count(r"\begin{tabular}") == 1 and "g=west, h=yes" in text
+    assert "graphicx" in text and r"\resizebox" in text

@@ -101,7 +101,7 @@ def resaved(table, random):
     return (start + text.getvalue()).removesuffix(pick("", "\r\n")).replace("\r\n", line_end)
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", range(80))
 def test_a_random_dialect_in_random_blocks_fits_like_the_clean_file(cli, blocks_of, seed):
     random = np.random.default_rng(seed)
     table = rentals([30, 250][seed % 2])

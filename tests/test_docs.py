@@ -29,10 +29,11 @@ def clone(cli):
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if blocks(p, "(?:sh|python)")], ids=lambda p: p.name
 )
-def test_commands_run(clone, page):
-    environment = os.environ | {
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    }
+def test_commands_run(clone, warm_program, page):
+    program = (
+        Path(sys.executable) if page == PAGES[0] else warm_program
+    )  # the README's is the real one
+    environment = os.environ | {"PATH": f"{program.parent}{os.pathsep}{os.environ['PATH']}"}
     for language, runner in (("sh", ["bash", "-eo", "pipefail"]), ("python", [sys.executable])):
         script = "".join(blocks(page, language))
         done = subprocess.run(

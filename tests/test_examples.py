@@ -1,7 +1,6 @@
 """`make reproduce`, and the numbers that the worked examples must show."""
 
 import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -13,8 +12,8 @@ from sklearn.model_selection import train_test_split
 import lrcli
 
 
-def test_make_reproduce(tmp_path):
-    settings = [f"OUT={tmp_path}", f"LRCLI={sys.executable} -m lrcli", "READY="]
+def test_make_reproduce(tmp_path, warm_program):
+    settings = [f"OUT={tmp_path}", f"LRCLI={warm_program}", "READY="]
     command = ["make", "-s", "-j2", "-C", ROOT, "reproduce", *settings]
     assert "bundled data" in subprocess.check_output(command, text=True)
     assert {path.name for path in (ROOT / "docs" / "figures").iterdir()} <= {

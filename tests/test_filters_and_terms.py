@@ -263,3 +263,46 @@ def test_a_grid_has_every_combination(cli):
         ("a=1,2", "day"),
     ]:
         assert words in cli.refusal("predict", "m.json", "--grid", grid, "--set", "g=west")
+
+
+def test_functions_that_round_bound_and_choose(cli):
+    table = people()
+    terms = "floor(a) + ceil(b) + round(w) + min(a, 50) + max(b, w) + ifelse(h == 'yes', a, -b)"
+    columns = [np.floor(table.a), np.ceil(table.b), table.w.round(), table.a.clip(upper=50)]
+    columns += [np.maximum(table.b, table.w), table.a.where(table.h == "yes", -table.b)]
+    expected = np.linalg.lstsq(np.column_stack([np.ones(300), *columns]), table.y)[0]
+    for flags in (["-f", f"y ~ {terms}"], ["-x", terms.replace(" + ", ",")]):
+        np.testing.assert_allclose(
+            cli.fit(write("d.csv", table), *flags).column("estimate"), expected
+        )
+    assert "min(a, b)" in cli.refusal("fit", "d.csv", "-f", "y ~ min(a)", status=2)
+
+
+@pytest.mark.parametrize("is_big", [False, True])
+def test_a_gap_loses_its_row_only_if_it_leaves_a_term_without_a_value(cli, blocks_of, is_big):
+    table = people()
+    table["start"] = table.b.where(table.g == "east")
+    table.loc[::40, "a"] = None
+    if is_big:
+        blocks_of(3000)
+    formula = "y ~ I(not missing(start) and start > 3) + I(a > 50 or h == 'yes')"
+    report = cli.fit(write("d.csv", table), "-f", formula, "-o", "m.json")
+    is_open = table.a.isna() & (table.h == "no")
+    oracle = smf.ols(
+        "y ~ I(start > 3) + I((a > 50) | (h == 'yes'))", table[~is_open].fillna(0)
+    ).fit()
+    assert 0 < is_open.sum() == report["rows"]["dropped"] < table.a.isna().sum()
+    np.testing.assert_allclose(report.column("estimate"), oracle.params)
+    predictions = cli.predictions("m.json", "d.csv")
+    np.testing.assert_allclose(predictions, oracle.fittedvalues.reindex(table.index))
+    assert "missing values" in cli.refusal("fit", "d.csv", "-f", f"{formula} + start")
+
+
+@pytest.mark.parametrize("name", ["zoned.csv", "zoned.parquet"])
+def test_parts_of_zoned_times_say_that_they_are_of_utc(cli, name):
+    table = people(60).assign(day=pd.date_range("2020-01", periods=60, freq="MS", tz="Asia/Tokyo"))
+    for own, is_said in ((table, True), (table.assign(day=table.day.dt.tz_convert("UTC")), False)):
+        getattr(own, f"to_{name.split('.')[1]}")(name, index=False)
+        assert ("those of UTC" in cli.fit(name, "-f", "y ~ quarter(day)").notes) == is_said
+    table.to_csv("d.csv")
+    assert "UTC" not in cli.fit("d.csv", "-f", "y ~ day").notes

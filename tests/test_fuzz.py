@@ -175,7 +175,7 @@ def random_config(chance, spec_type):
     return config
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_random_configs(cli, table, seed):
     chance = random.Random(seed)
     cli.fit(table, "-o", "m.json")

@@ -138,3 +138,16 @@ def test_each_group_is_tested(cli):
         smf.ols("y ~ a + b", own).fit().f_test("a = -b").fvalue for _, own in table.groupby("g")
     ]
     assert [fit["hypotheses"][0]["f"] for fit in fits] == pytest.approx(expected)
+
+
+def test_terms_are_named_as_typed_or_by_their_start(cli):
+    table = people().assign(lead1=lambda own: own.a, lead2=lambda own: own.w)
+    formula = "y ~ lead1 + lead2 + I(h=='yes') + I(2<b<=4)"
+    tests = ["lead*", "I(h=='yes') = I(2<b<=4)", "lead1*2 = lead2"]
+    flags = [word for test in tests for word in ("--hypothesis", test)]
+    found = cli.fit(write("d.csv", table), "-f", formula, *flags)["hypotheses"]
+    oracle = smf.ols("y ~ lead1 + lead2 + I(1*(h=='yes')) + I(1*b.between(2, 4))", table).fit()
+    contrasts = [np.eye(5)[1:3], [0, 0, 0, 1, -1], [0, 2, -1, 0, 0]]
+    assert [row["f"] for row in found] == pytest.approx(
+        [oracle.f_test(c).fvalue for c in contrasts]
+    )

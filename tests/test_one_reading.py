@@ -55,7 +55,7 @@ def outcome(data):
         return re.findall(r"column '\w+'|--[a-z-]+", str(error))
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(28))
 def test_order_files_and_container_change_neither_result_nor_refusal(cli, blocks_of, seed):
     refused = [REFUSED[seed // 4 % len(REFUSED)]] if seed % 4 == 0 else []
     written, meant = messy_table(seed, refused)

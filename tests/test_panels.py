@@ -242,3 +242,37 @@ def test_mistakes_with_instruments(cli):
     path = write("d.csv", panel(18))
     assert "x:z is taken as exogenous" in cli.fit(path, "-f", "y ~ z + x:z | x ~ tax").notes
     assert "reads the target" in cli.refusal("fit", path, "-f", "y ~ z | x ~ y")
+
+
+@pytest.fixture
+def staggered(cli):
+    """Units are treated from their own year on, or never."""
+    table = pd.DataFrame([(u, y) for u in range(30) for y in range(8)], columns=["unit", "year"])
+    table["start"] = (table.unit % 3).map({0: 3, 1: 5})
+    table["since"] = (table.year - table.start).fillna(-1)
+    noise = np.random.default_rng(0).normal(size=len(table))
+    table["y"] = table.unit % 7 + np.sin(table.year) + 2 * (table.since >= 0) + noise
+    write("d.csv", table)
+    return table
+
+
+@pytest.mark.parametrize(
+    ("time", "flags"),
+    [("ifelse(missing(start), -1, year - start)", []), ("year - start", ["--missing", "impute"])],
+)
+def test_an_event_study_keeps_units_that_are_never_treated(cli, staggered, time, flags):
+    formula = f"y ~ C({time}, ref=-1) | unit + year"
+    report = cli.fit("d.csv", "-f", formula, *flags, "--hypothesis", f"C({time}) < 0")
+    oracle = smf.ols("y ~ C(since, Treatment(-1)) + C(unit) + C(year)", staggered).fit()
+    assert_allclose(report.column("estimate")[:9], oracle.params[1:10])
+    leads = oracle.f_test(np.eye(len(oracle.params))[1:5])
+    assert report["hypotheses"][0]["f"] == pytest.approx(leads.fvalue)
+
+
+def test_a_test_of_an_event_study_passes_over_its_reference(cli, staggered):
+    flags = ["-f", "y ~ I(unit < 10):C(year, ref=2) | unit + year"]
+    tests = ["I(unit<10):year <= 2", "I(unit < 10):year=0, I(unit < 10):year=1", "I(unit<10):year"]
+    report = cli.fit("d.csv", *flags, *(word for test in tests for word in ("--hypothesis", test)))
+    ranged, listed, whole = report["hypotheses"]
+    assert (ranged["df"], whole["df"], ranged["f"]) == (2, 7, pytest.approx(listed["f"]))
+    assert "write C(year)" in cli.refusal("fit", "d.csv", *flags, "--hypothesis", "year")

@@ -8,49 +8,9 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from conftest import panel, people, write
-from matplotlib.figure import Figure
-from matplotlib.text import Text
+from figures import line, points, words
 from numpy.testing import assert_allclose
 from scipy import stats
-
-
-@pytest.fixture
-def drawn(cli, monkeypatch):
-    figures, save = [], Figure.savefig
-
-    def saving(figure, *arguments, **options):
-        save(figure, *arguments, **options | {"dpi": figure.dpi})
-        figures.append(figure)
-
-    def draw(*arguments):
-        cli.ok(*arguments, "--plot" if arguments[0] == "biasvar" else "-o", "figure.png")
-        assert Path("figure.png").read_bytes().startswith(b"\x89PNG")
-        assert_tidy(figures[-1])
-        return figures[-1].axes
-
-    monkeypatch.setattr(Figure, "savefig", saving)
-    return draw
-
-
-def assert_tidy(figure):
-    """No panel, legend or caption overlaps another, or leaves the page."""
-    parts = [*figure.axes, *figure.subfigs[0].legends, *figure.texts]
-    boxes = [part.get_tightbbox().padded(-1) for part in parts]
-    for at, box in enumerate(boxes):
-        assert figure.bbox.contains(*box.p0) and figure.bbox.contains(*box.p1), parts[at]
-        assert not box.count_overlaps(boxes[:at]), parts[at]
-
-
-def line(axes, label):
-    return next(each for each in axes.lines if each.get_label().startswith(label)).get_xydata().T
-
-
-def points(axes):
-    return axes.collections[0].get_offsets().data.T
-
-
-def words(axes):
-    return " ".join(text.get_text() for text in axes.figure.figure.findobj(Text))
 
 
 @pytest.fixture
@@ -245,81 +205,6 @@ def test_validation_and_path(cli, drawn):
     )
 
 
-def test_mini_batches_draw_their_own_path(cli, drawn):
-    flags = ["-f", "y ~ b", "--batch-size", 4, "--alpha", 0.02, "-o", "m.json", "--iterations"]
-    after_seven = cli.fit(write("p.csv", people(40)), *flags, 7).column("estimate")
-    cli.fit("p.csv", *flags, 50)
-    assert_allclose(line(drawn("plot", "m.json", "--kind", "contour")[0], "α")[:, 7], after_seven)
-
-
-@pytest.fixture
-def descent(cli):
-    """A line fitted by descent, and the plain loop's steps at any rate."""
-    data = people(20)
-    cli.fit(
-        write("p.csv", data),
-        "-x",
-        "w",
-        "--alpha",
-        0.1,
-        "--iterations",
-        40,
-        "--init",
-        "ones",
-        "-o",
-        "gd.json",
-    )
-    design, y = np.column_stack([np.ones(20), data.w]), data.y.to_numpy()
-
-    def loop(alpha, start=1.0):
-        thetas = [np.full(2, start)]
-        for _ in range(40):
-            thetas.append(thetas[-1] - alpha * design.T @ (design @ thetas[-1] - y) / 20)
-        return np.array(thetas).T, ((thetas @ design.T - y) ** 2).mean(axis=1) / 2
-
-    return loop
-
-
-def test_cost_curves_diverging_ones_too(drawn, descent):
-    assert_allclose(
-        line(drawn("plot", "gd.json", "--kind", "cost")[0], "α = 0.1"), [range(41), descent(0.1)[1]]
-    )
-    (axes,) = drawn("plot", "gd.json", "--kind", "cost", "--alpha", "0.01,5")
-    assert_allclose(line(axes, "α = 0.01")[1], descent(0.01)[1])
-    assert_allclose(line(axes, "α = 5 (diverges)")[1][:3], descent(5)[1][:3])
-    assert axes.get_ylim()[1] < 100 * descent(5)[1][0]
-
-
-def test_contours_and_path(drawn, descent):
-    (axes,) = drawn("plot", "gd.json", "--kind", "contour", "--terms", "w,intercept")
-    assert_allclose(line(axes, "α"), descent(0.1)[0][::-1])
-    data = people(20)
-    slope, intercept = axes.collections[0].get_paths()[8].vertices.T
-    costs = (
-        (intercept[:, None] + slope[:, None] * data.w.to_numpy() - data.y.to_numpy()) ** 2
-    ).mean(axis=1)
-    assert_allclose(costs, costs[0], rtol=1e-3)
-
-
-def test_the_bowl(drawn, descent):
-    (axes,) = drawn("plot", "gd.json", "--kind", "bowl", "--terms", "w", "--steps", 6)
-    thetas, costs = descent(0.1)
-    assert_allclose(line(axes, "steps"), [thetas[1, :7], costs[:7]])
-    slopes, bowl = line(axes, "cost")
-    assert slopes[bowl.argmin()] == pytest.approx(
-        np.polyfit(people(20).w, people(20).y, 1)[0], abs=np.ptp(slopes) / 199
-    )
-
-
-def test_steps(drawn, descent):
-    (axes,) = drawn(
-        "plot", "gd.json", "--kind", "steps", "--steps", 3, "--init", "zeros", "--data", "p.csv"
-    )
-    for step in (1, 2, 3):
-        (x, y), (intercept, slope) = line(axes, f"step {step}"), descent(0.1, 0.0)[0][:, step]
-        assert_allclose(y, intercept + slope * x)
-
-
 def test_basis_from_a_formula_and_from_a_model(cli, drawn):
     plain, weighted = drawn(
         "plot",
@@ -456,3 +341,32 @@ def test_an_event_study_has_its_periods_in_order_and_the_reference_at_zero(cli, 
     cli.fit(write("e.csv", unseen), "-f", formula, "-o", "e.json")
     axes = drawn("plot", "e.json", "--kind", "coefficients")[0]
     assert axes.lines[1].get_xydata().tolist() == [[6, 0]] and "Dropped" in words(axes)
+
+
+def test_a_constant_is_drawn_beside_other_models_with_each_file_in_its_colour(cli, drawn, table):
+    write("test.csv", people(20, seed=1))
+    for degree in (0, 2):
+        cli.fit("p.csv", "-y", "y", "-x", "b", "--degree", degree, "-o", f"d{degree}.json")
+    data = ["--data", "p.csv", "--data", "test.csv"]
+    (axes,) = drawn("plot", "d0.json", "d2.json", *data, "--yrange", "0,100")
+    assert_allclose(line(axes, "constant")[1], table.y.mean())
+    sizes = {own.get_label(): len(own.get_offsets()) for own in axes.collections}
+    assert (sizes["p.csv"], sizes["test.csv"], axes.get_ylim()) == (80, 20, (0, 100))
+
+
+def test_a_forecast_shows_where_training_ends_and_its_residuals_in_time(cli, drawn):
+    months = pd.date_range("2020-01", periods=40, freq="MS")
+    write("s.csv", pd.DataFrame({"month": months, "y": np.arange(40) + np.sin(np.arange(40))}))
+    cli.fit("s.csv", "-y", "y", "--test-size", 10, "--split", "last", "-o", "m.json")
+    days = (months - pd.Timestamp(0)).days
+    (axes,) = drawn("plot", "m.json", "--data", "s.csv", "--range", "2020-01,2024-06")
+    assert line(axes, "end of the training")[0, 0] == days[29]
+    first, *_ = drawn(
+        "plot", "m.json", "--data", "s.csv", "--kind", "residuals", "--along", "month"
+    )
+    assert_allclose(points(first)[0], days)
+
+
+def test_data_that_a_kind_does_not_draw_is_noted(cli, table):
+    flags = ["--kind", "coefficients", "--data", "p.csv", "-o", "c.svg"]
+    assert "--data does nothing" in cli.ok("plot", "m.json", *flags).err

@@ -230,3 +230,43 @@ def test_the_python_api_runs_the_same_code(cli):
     assert loaded.coefficients.equals(model.coefficients) and "Coefficients" in str(loaded)
     with pytest.raises(lrcli.UsageError, match="Did you mean 'ridge'"):
         lrcli.fit(data, "y ~ a", rigde=1)
+
+
+def test_columns_are_picked_ordered_and_renamed(cli):
+    table = people(30).rename_axis("Id").reset_index()
+    cli.fit(write("d.csv", table), "-f", "log(y) ~ a", "-o", "m.json")
+    expected = np.exp(smf.ols("np.log(y) ~ a", table).fit().fittedvalues)
+    flags = ["m.json", "d.csv", "--columns", "y=prediction_y,id"]
+    for rows in (cli.rows("predict", *flags), cli.json("predict", *flags)["rows"]):
+        found = pd.DataFrame(rows).astype(float)
+        assert list(found) == ["y", "Id"]
+        assert_allclose(found, np.column_stack([expected, table.Id]))
+    assert "'prediction'" in cli.refusal("predict", *flags, "--columns", "predicton", status=2)
+    assert "one heading" in cli.refusal("predict", *flags, "--columns", "y", status=2)
+    write("gap.csv", "a,b\n50,1\n,2\n60,3\n")
+    cli.ok("predict", "m.json", "gap.csv", "--columns", "prediction", "-o", "out.csv")
+    assert pd.read_csv("out.csv").prediction.isna().tolist() == [False, True, False]
+
+
+def test_a_note_names_its_model_unless_all_make_it(cli):
+    formulas = ["-f", "y ~ a + b", "-f", "w ~ a"]
+    cli.fit(write("d.csv", people(30)), *formulas, "-o", "m.json")
+    rows = cli.rows("predict", "m.json", write("new.csv", "a,b\n,2\n50,\n"))
+    assert [row["note"] for row in rows] == ["missing a", "missing b (y)"]
+
+
+def test_a_table_keeps_each_value_beside_its_label_and_spells_notes_out_once(cli):
+    cli.fit(write("d.csv", people(30)), "-f", "y ~ a", "-o", "m.json")
+    write("new.csv", "name,a\nfirst sample of the day,500\nsecond,600\n")
+    flags = ["--interval", "prediction", "--format", "table"]
+    head, _, first, _, _, note = cli.ok("predict", "m.json", "new.csv", *flags).out.splitlines()
+    assert head.split() == ["row", "name", "a", "prediction", "lower", "upper", "note"]
+    assert first.endswith(" a") and note == "a  outside the training range of a"
+
+
+def test_a_count_of_test_rows_and_what_the_saved_model_lacks(cli):
+    table = people(50)
+    flags = ["-f", "y ~ a", "--test-size", 12, "--split", "last", "-o", "m.json"]
+    report = cli.fit(write("d.csv", table), *flags)
+    assert_allclose(report.column("estimate"), smf.ols("y ~ a", table[:38]).fit().params)
+    assert report["test"]["method"] == "last 12 rows held out" and "not seen" in report.notes

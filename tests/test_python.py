@@ -1,5 +1,7 @@
 """What a notebook has at hand goes in, and pandas comes out."""
 
+from typing import get_args
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -10,6 +12,9 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 import lrcli
+from lrcli.spec.commands import BiasvarSpec, DescribeSpec, PredictSpec, ReportSpec, SimulateSpec
+from lrcli.spec.fit import FitSpec
+from lrcli.spec.plot import PlotSpec
 
 FORMULA = "y ~ a + b"
 
@@ -73,7 +78,9 @@ def test_figures_and_notebook_tables():
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"test_size": 2}, "test_size cannot be"),
+        ({"test_size": 1.5}, "test_size cannot be"),
+        ({"y": "a"}, "Did you mean 'target'"),
+        ({"intercept": False}, "Did you mean 'no_intercept'"),
         (
             {"lasso": 1, "cv": "loo"},
             "lasso has no leave-one-out formula. Use folds, such as cv=10.",
@@ -85,3 +92,65 @@ def test_messages_name_keywords(options, words):
     with pytest.raises(lrcli.UsageError) as caught:
         lrcli.fit(people(), FORMULA, **options)
     assert words in str(caught.value)
+
+
+def test_weights_given_as_values_serve_their_own_table_again():
+    table = people(60)
+    oracle = smf.wls(FORMULA, table, weights=1 / table.b).fit()
+    model = lrcli.fit(table, FORMULA, weights=(1 / table.b).sample(frac=1, random_state=0))
+    expected = oracle.get_prediction(table, weights=1 / table.b).conf_int(obs=True)
+    assert_allclose(model.predict(table, interval="prediction")[["lower", "upper"]], expected)
+    assert model.plot(table, kind="residuals")._repr_png_().startswith(b"\x89PNG")
+    found = model.predict(table[:5], interval="prediction", weights=1 / table.b)
+    assert_allclose(found[["lower", "upper"]], expected[:5])
+    with pytest.raises(lrcli.DataError, match="no column 'weights'"):
+        model.predict(people(60, seed=1), interval="prediction")
+    with pytest.raises(lrcli.UsageError, match="test rows need weights"):
+        lrcli.fit(table, FORMULA, weights=1 / table.b, test=table)
+
+
+def test_kept_columns_show_what_was_predicted_from():
+    table = people(30)
+    model = lrcli.fit(table, "y ~ a + h")
+    found = model.predict(table, set={"h": "yes"}, keep=["h", "a"])
+    assert_frame_equal(found[["h", "a"]], table.assign(h="yes")[["h", "a"]], check_dtype=False)
+    assert_allclose(found.prediction, model.predict(table.assign(h="yes")).prediction)
+    assert model.predict(grid={"a": [40, 50]}, set={"h": "no"}).a.tolist() == [40, 50]
+    assert list(model.predict(table, columns=["fit=prediction", "firm"])) == ["fit", "firm"]
+    for row in (table.iloc[3], table[3:4].to_dict("records")):
+        assert_allclose(model.predict(row).prediction, model.predict(table).prediction[3])
+
+
+def test_a_group_draws_its_own_rows_and_groups_have_residuals():
+    table = people(90)
+    groups = lrcli.fit(table, "y ~ a", by="g", cv=False)
+    east = table[table.g == "east"]
+    assert len(groups["g=east"].plot(table).axes[0].collections[0].get_offsets()) == len(east)
+    assert_allclose(groups.residuals(table)[east.index], smf.ols("y ~ a", east).fit().resid)
+    several = lrcli.fit(table, ["y ~ a", FORMULA])
+    assert_allclose(several.residuals(table)[FORMULA], smf.ols(FORMULA, table).fit().resid)
+    assert "Age" in lrcli.tabulate(list(several), labels=["A", "B"], rename={"a": "Age"})
+
+
+def test_a_column_that_is_the_index_is_pointed_out():
+    with pytest.raises(lrcli.UsageError, match="reset_index"):
+        lrcli.fit(people().set_index("a"), FORMULA)
+
+
+@pytest.mark.parametrize(
+    ("function", "spec", "left_out"),
+    [
+        (lrcli.fit, FitSpec, {"format"}),
+        (lrcli.describe, DescribeSpec, {"format"}),
+        (lrcli.simulate, SimulateSpec, {"output"}),
+        (lrcli.biasvar, BiasvarSpec, {"format"}),
+        (lrcli.tabulate, ReportSpec, {"model"}),
+        (lrcli.plot, PlotSpec, {"model"}),
+        (lrcli.Regression.predict, PredictSpec, {"model"}),
+    ],
+)
+def test_type_hints_and_docstrings_show_every_option(function, spec, left_out):
+    hints = function.__annotations__
+    options = set(get_args(hints["options"])[0].__annotations__) - {"config"}
+    assert options == set(spec.flags()) - set(hints) - left_out
+    assert all(f" {name}: " in function.__doc__ for name in options)

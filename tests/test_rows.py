@@ -105,7 +105,8 @@ def test_totals_are_left_out_counted_and_warned_of(cli, blocks_of, name, size):
 
 def test_a_level_that_sums_the_others_is_totals_in_a_big_table(cli, blocks_of, monkeypatch):
     monkeypatch.setattr("lrcli.data.totals.ledger._ALWAYS_CHECKED_CELLS", 0)
-    monkeypatch.setattr("lrcli.data.totals._MOST_SUSPECTS", 5)
+    for module in ("ledger", "search"):
+        monkeypatch.setattr(f"lrcli.data.totals.{module}.MOST_SUSPECTS", 5)
     blocks_of(300, head=100)
     parts = SALES.assign(town=np.tile(range(7), 3))
     for label in ("Total", ""):

@@ -158,3 +158,9 @@ def test_real_data_is_judged_on_rows_left_out(cli):
     )
     assert model["simulated"]["variance"] == pytest.approx(np.nanvar(errors, axis=0).mean())
     assert model["bias2"] is model["noise"] is None
+
+
+def test_a_variance_that_a_few_data_sets_make_is_warned_of(cli):
+    flags = ["biasvar", "--truth", "sin(2*pi*x)", "--noise", 0.3, "--degree", "1,3,9"]
+    assert "variance of degree 9," in cli.ok(*flags).err
+    assert not cli.ok(*flags, "--sampling", "grid").err

@@ -111,3 +111,14 @@ def test_a_turn_in_the_lowest_decade_is_found(cli):
     cli.fit("d.csv", "-f", "y ~ log10(x) + log10(x)^2", "-o", "m.json")
     said = cli.refusal("predict", "m.json", "d.csv", "--solve", "x")
     assert float(said.split("x = ")[1].split(",")[0]) == pytest.approx(0.01, rel=0.03)
+
+
+def test_a_dilution_in_the_formula_scales_the_value_and_its_interval(cli):
+    conc = np.repeat([1.0, 2, 5, 10], 2)
+    signal = 3 * conc + np.random.default_rng(0).normal(size=8) / 10
+    write("s.csv", pd.DataFrame({"conc": conc, "dilution": 1, "signal": signal}))
+    cli.fit("s.csv", "-f", "signal ~ I(conc/dilution)", "-o", "m.json")
+    write("u.csv", "signal,dilution\n12,1\n12,10\n")
+    neat, diluted = cli.rows("predict", "m.json", "u.csv", "--solve", "conc")
+    for key in ("solved", "lower", "upper"):
+        assert float(diluted[key]) == pytest.approx(10 * float(neat[key]))

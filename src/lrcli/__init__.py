@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from lrcli.api.commands import biasvar, describe, fit, load, plot, simulate, tabulate
     from lrcli.api.models import Regression, Regressions
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "DataError",
     "LrcliError",

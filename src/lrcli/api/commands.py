@@ -1,17 +1,28 @@
 """A function for each command. Each takes the command's long flags as keywords."""
 
-import io
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
+import numpy as np
 import pandas as pd
-import pyarrow.csv
 
-from lrcli.api.arguments import Data, Path, keyword_errors, spec_of, warn
+from lrcli.api.arguments import Data, frame_of, keyword_errors, spec_of, warn
 from lrcli.api.models import Fitted, Regression, Regressions
+from lrcli.api.options import (
+    BiasvarOptions,
+    DescribeOptions,
+    FitOptions,
+    Path,
+    PlotOptions,
+    SimulateOptions,
+    TabulateOptions,
+    documenting,
+)
+from lrcli.api.weights import GivenWeights
 from lrcli.errors import UsageError
+from lrcli.formula.names import backticked
 from lrcli.io.output import check_outputs, write_bytes
 from lrcli.report.biasvar_report import biasvar_report
 from lrcli.report.deliver import fit_and_save
@@ -25,109 +36,130 @@ from lrcli.spec.plot import PlotSpec
 from lrcli.workflows import biasvar as sweeping
 from lrcli.workflows import describe as describing
 from lrcli.workflows.report import result_of
-from lrcli.workflows.simulate import simulated_csv
+from lrcli.workflows.simulate import simulated_columns
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-@keyword_errors()
+@documenting(FitSpec, FitOptions)
 def fit(
-    data: Data = None, formula: str | Sequence[str] | None = None, **options: Any
+    data: Data = None, formula: str | Sequence[str] | None = None, **options: Unpack[FitOptions]
 ) -> Regression | Regressions:
     """Fit a linear model, as `lrcli fit` does.
 
-    `data` is a table in memory, a path or glob, or a list of paths. The common options:
-
-    - Model: `target`, `features`, `exclude`, `weights`, `where`, `by`, `missing`, `degree`, `basis`
-    - Estimator: `ridge`, `lasso`, `loss="huber"`, `quantile`, `bayes`, `select`, `alpha`
-    - Errors: `se`, `cluster`, `level`, `anova`, `hypothesis`, `checks`
-    - Testing: `cv`, `test_size`, `test`, `seed`
+    `data` is a table in memory, a path or glob, or a list of paths. `test` may be a table too, and
+    `weights` a Series or an array.
 
     Raises `UsageError` for a wrong call and `DataError` for data that cannot work. What the
     command line warns of becomes a Python warning.
     """
-    _refuse(options, "format")
-    spec = spec_of(FitSpec, data, options | {"formula": formula})[1]
-    result = fit_and_save(spec)
+    given, weights = _without("format", options) | {"formula": formula}, None
+    with keyword_errors(data, options.get("test")):
+        if np.ndim(options.get("weights", "")):
+            weights = GivenWeights.of(options["weights"], data := frame_of(data))
+            if options.get("test") is not None and weights.column not in data:
+                raise UsageError(
+                    "The test rows need weights too. Make them a column of both tables."
+                )
+            data, given["weights"] = weights.added_to(data), backticked(weights.column)
+        spec = spec_of(FitSpec, data, given)[1]
+        result = fit_and_save(spec)
     warn(result.notes)
-    shown = Shown(spec.details, spec.checks)
-    return (Regression if result.lone else Regressions)(result, shown=shown)
+    kind = Regression if result.lone else Regressions
+    return kind(result, shown=Shown(spec.details, spec.checks), weights=weights)
 
 
-@keyword_errors()
 def load(path: Path) -> Regression | Regressions:
     """Read a model saved by `save` or by `lrcli fit -o`."""
     result = result_of(load_models(os.fspath(path)), Testing())
     return (Regression if result.lone else Regressions)(result, is_loaded=True)
 
 
-@keyword_errors()
-def describe(data: Data, **options: Any) -> pd.DataFrame:
+@documenting(DescribeSpec, DescribeOptions)
+def describe(data: Data, **options: Unpack[DescribeOptions]) -> pd.DataFrame:
     """How each column is read and what it holds, a row for each."""
-    _refuse(options, "format")
-    result = describing.describe(spec_of(DescribeSpec, data, options)[1])
+    with keyword_errors(data):
+        result = describing.describe(spec_of(DescribeSpec, data, _without("format", options))[1])
     warn(result.notes)
     return pd.DataFrame(map(asdict, result.columns)).set_index("name")
 
 
-@keyword_errors()
-def simulate(truth: str | None = None, **options: Any) -> pd.DataFrame:
-    """Rows from a known truth: `rows`, `noise`, `range`, `sampling`, `seed`."""
-    _refuse(options, "output")
-    spec = spec_of(SimulateSpec, None, options | {"truth": truth})[1]
-    text = io.BytesIO(b"".join(simulated_csv(spec)))
-    return pyarrow.csv.read_csv(text).to_pandas().astype(float)
+@documenting(SimulateSpec, SimulateOptions)
+def simulate(truth: str | None = None, **options: Unpack[SimulateOptions]) -> pd.DataFrame:
+    """Rows from a known truth, such as `4 + 6*x`, plus Gaussian noise."""
+    with keyword_errors():
+        spec = spec_of(SimulateSpec, None, _without("output", options) | {"truth": truth})[1]
+        return pd.DataFrame(simulated_columns(spec))
 
 
-@keyword_errors()
-def biasvar(data: Data = None, **options: Any) -> pd.DataFrame:
+@documenting(BiasvarSpec, BiasvarOptions)
+def biasvar(data: Data = None, **options: Unpack[BiasvarOptions]) -> pd.DataFrame:
     """Noise, bias² and variance, a row for each model, from `truth` or by resampling `data`."""
-    _refuse(options, "format")
-    spec = spec_of(BiasvarSpec, data, options)[1]
-    check_outputs([spec.plot], spec.data)
-    result = sweeping.biasvar(spec)
-    warn(result.notes)
-    if spec.plot:
-        from lrcli.report.plots.tradeoff import save_biasvar
+    with keyword_errors(data):
+        spec = spec_of(BiasvarSpec, data, _without("format", options))[1]
+        check_outputs([spec.plot], spec.data)
+        result = sweeping.biasvar(spec)
+        if spec.plot:
+            from lrcli.report.plots.tradeoff import save_biasvar
 
-        save_biasvar(result, spec.plot)
+            save_biasvar(result, spec.plot)
+    warn(result.notes)
     return pd.json_normalize(biasvar_report(result).content()["models"]).set_index("label")
 
 
-@keyword_errors()
-def tabulate(*models: Fitted, **options: Any) -> str:
-    """Models side by side, as `lrcli report` prints them: `format`, `output`, `anova`."""
-    saved = _labelled(models)
-    spec = spec_of(ReportSpec, None, options | {"model": ["model"] * len(saved)})[1]
-    result = result_of(saved, spec)
+@documenting(ReportSpec, TabulateOptions)
+def tabulate(*models: Fitted | list[Fitted], **options: Unpack[TabulateOptions]) -> str:
+    """Models side by side, as `lrcli report` prints them."""
+    fitted, given = _flattened(models), dict(options)
+    saved = _labelled(fitted)
+    if isinstance(changes := options.get("rename"), Mapping):
+        given["rename"] = [f"{old}={new}" for old, new in changes.items()]
+    with keyword_errors():
+        spec = spec_of(ReportSpec, None, given | {"model": ["model"] * len(saved)})[1]
+        result = result_of(saved, spec)
+        report = fit_report(result, Shown(spec.details, table=spec))
+        text = b"".join(report.blocks(spec.written_format, to_stdout=False))
+        if spec.given("output"):
+            check_outputs([spec.output], [path for model in fitted for path in model.data_paths])
+            write_bytes(spec.output, text)
     warn(result.notes)
-    text = b"".join(fit_report(result, Shown(spec.details)).blocks(spec.written_format, False))
-    if spec.given("output"):
-        check_outputs([spec.output], [path for model in models for path in model.data_paths])
-        write_bytes(spec.output, text)
     return text.decode()
 
 
-@keyword_errors()
-def plot(*models: Fitted, data: Data = None, **options: Any) -> "Figure":
-    """A Matplotlib figure of these models, or of the data alone: `kind`, `along`, `output`."""
+@documenting(PlotSpec, PlotOptions)
+def plot(
+    *models: Fitted | list[Fitted],
+    data: Data = None,
+    weights: Any = None,
+    **options: Unpack[PlotOptions],
+) -> "Figure":
+    """A Matplotlib figure of these models, or of the data alone."""
     from lrcli.report.plots.drawing import plot_figure
 
-    saved = _labelled(models)
-    given = {"output": "-"} | options | {"model": ["model"] * len(saved) or None}
-    spec = spec_of(PlotSpec, data, given)[1]
-    check_outputs([spec.output] if "output" in options else [], spec.data)
-    figure, image, notes = plot_figure(saved, spec, spec.output or "-")
+    fitted = _flattened(models)
+    saved = _labelled(fitted)
+    given = {"output": "-", **options, "model": ["model"] * len(saved) or None}
+    with keyword_errors(data):
+        for model in fitted:
+            data = model.weighted(data, weights)
+        spec = spec_of(PlotSpec, data, given)[1]
+        check_outputs([spec.output] if "output" in options else [], spec.data)
+        figure, image, notes = plot_figure(saved, spec, spec.output or "-")
     warn(notes)
     if "output" in options:
         write_bytes(spec.output or "-", image)
     return figure
 
 
-def _labelled(models: Sequence[Fitted]) -> list[Saved]:
-    if strays := [model for model in models if not isinstance(model, Fitted)]:
+def _flattened(models: Sequence[Fitted | list[Fitted]]) -> list[Fitted]:
+    flat = [own for each in models for own in (each if isinstance(each, list) else [each])]
+    if strays := [model for model in flat if not isinstance(model, Fitted)]:
         raise UsageError(f"Give models from fit or load, not {type(strays[0]).__name__}.")
+    return flat
+
+
+def _labelled(models: Sequence[Fitted]) -> list[Saved]:
     if len(models) == 1:
         return list(models[0].models)
     return [
@@ -137,6 +169,7 @@ def _labelled(models: Sequence[Fitted]) -> list[Saved]:
     ]
 
 
-def _refuse(options: dict[str, Any], name: str) -> None:
+def _without(name: str, options: Mapping[str, Any]) -> dict[str, Any]:
     if options.get(name):
         raise UsageError(f"{name} does not apply in Python: use the result that is returned.")
+    return dict(options)

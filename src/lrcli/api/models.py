@@ -5,13 +5,17 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from lrcli.api.arguments import Data, Path, keyword_errors, spec_of, warn
+from lrcli.api.arguments import Data, frame_of, keyword_errors, spec_of, warn
+from lrcli.api.options import Path, PlotOptions, PredictOptions, documenting
+from lrcli.api.predictions import predictions_frame, rows_of
+from lrcli.api.weights import GivenWeights, aligned
 from lrcli.errors import DataError, UsageError
+from lrcli.formula.expression import column_of
 from lrcli.io.output import check_outputs, writing
 from lrcli.report.fits.long_table import long_table
 from lrcli.report.fits.one import Shown
@@ -19,10 +23,12 @@ from lrcli.report.fits.whole import fit_report
 from lrcli.report.html import fragment
 from lrcli.report.predictions import prediction_bytes
 from lrcli.results.fits import FitResult, FittedGroups, FittedModel
+from lrcli.results.groups import level_conditions
 from lrcli.results.model import Model
 from lrcli.results.model_file import save_models
 from lrcli.spec.commands import PredictSpec
 from lrcli.spec.extensions import format_for
+from lrcli.spec.plot import PlotSpec
 from lrcli.text import listed, quoted, suggestion
 from lrcli.workflows.predict import Predicted, Predictor
 
@@ -34,9 +40,13 @@ class Fitted:
     """What one model and several have in common."""
 
     def __init__(
-        self, result: FitResult, is_loaded: bool = False, shown: Shown | None = None
+        self,
+        result: FitResult,
+        is_loaded: bool = False,
+        shown: Shown | None = None,
+        weights: GivenWeights | None = None,
     ) -> None:
-        self._shown = shown or Shown()
+        self._shown, self._weights = shown or Shown(), weights
         self._result, self._is_loaded = result, is_loaded
         self.models = [fit.model for fit in result.fits]
         self.data_paths = result.data_paths
@@ -51,47 +61,76 @@ class Fitted:
         """All of `lrcli fit --format json`. Empty for a loaded model."""
         return {} if self._is_loaded else fit_report(self._result).content()
 
-    @keyword_errors()
-    def predict(self, data: Data = None, **options: Any) -> pd.DataFrame:
+    @documenting(PredictSpec, PredictOptions)
+    def predict(
+        self, data: Data = None, *, weights: Any = None, **options: Unpack[PredictOptions]
+    ) -> pd.DataFrame:
         """`prediction`, any interval, and `note`, with a row for each row of `data`.
 
-        Takes predict's long flags as keywords. A DataFrame's index is kept, and input columns are
-        passed through only if `keep` names them. `output` also writes what the command would.
+        A DataFrame's index is kept, and input columns are passed through only if `keep` names
+        them. `output` also writes what the command would. `weights` are these rows' own, for a
+        model that was given its weights as values.
         """
-        frame, spec = spec_of(PredictSpec, data, options)
-        if spec.given("format") and not spec.given("output"):
-            raise UsageError("format goes with output. Without it, the result is a DataFrame.")
-        named = list(spec.keep or ()) if spec.keep != ("none",) else []
-        if not spec.given("output") and (frame is not None or not (named or spec.grid)):
-            spec = spec.replaced(keep=("none",))
-        check_outputs([spec.output] if spec.given("output") else [], [*self.data_paths, *spec.data])
+        with keyword_errors(data):
+            frame, spec = spec_of(PredictSpec, self.weighted(data, weights), options)
+            writes = bool(spec.given("output"))
+            if spec.given("format") and not writes:
+                raise UsageError("format goes with output. Without it, the result is a DataFrame.")
+            passes_inputs = bool(spec.keep or spec.grid or spec.columns)
+            if not (writes or passes_inputs):
+                spec = spec.replaced(keep=("none",))
+            check_outputs([spec.output] if writes else [], [*self.data_paths, *spec.data])
+            predictor, blocks = self._predicted(spec)
+        warn(predictor.notes)
+        result = predictions_frame(predictor, blocks, frame)
+        return result if passes_inputs else result.iloc[:, len(predictor.layout.kept) :]
+
+    def residuals(self, data: Data) -> Any:
+        """The target less the prediction, for each row of `data`. A model holds no rows.
+
+        A Series; or, for several formulas or targets, a DataFrame with a column for each.
+        """
+        with keyword_errors(data):
+            frame, spec = spec_of(PredictSpec, data, {"keep": "none"})
+            predictor, blocks = self._predicted(spec)
+        warn(predictor.notes)
+        if any(len(block.residuals) < len(self.models) for block in blocks):
+            targets = dict.fromkeys(model.design.target_name for model in self.models)
+            raise DataError(f"Residuals need the target, {listed(targets)}.")
+        values = np.hstack([np.empty((len(self.models), 0)), *(b.residuals for b in blocks)])
+        index = None if frame is None else frame.index[rows_of(blocks)]
+        if len(values) == 1:
+            return pd.Series(values[0], index, name="residual")
+        return pd.DataFrame(values.T, index, [model.label for model in self.models])
+
+    def _predicted(self, spec: PredictSpec) -> tuple[Predictor, list[Predicted]]:
         predictor = Predictor(self.models, spec)
-        blocks = predictor.kept_blocks = []
+        blocks = predictor.kept_blocks = list[Predicted]()
         if spec.given("output"):
             with writing(spec.output) as stream:
                 stream.writelines(prediction_bytes(predictor, spec.written_format or "csv", False))
         else:
             deque(predictor.blocks(lambda block: None), maxlen=0)
-        warn(predictor.notes)
-        columns = [np.concatenate(parts) for parts in zip(*map(_columns, blocks))]
-        names = predictor.input_names + predictor.output_names
-        result = pd.DataFrame(dict(enumerate(columns)), columns=range(len(names))).set_axis(
-            names, axis=1
-        )
-        if frame is None and (named or spec.grid):
-            return result
-        result = result.iloc[:, len(predictor.input_names) :]
-        if frame is None:
-            return result
-        rows = frame.iloc[_places(blocks)]
-        kept = rows.iloc[:, [predictor.dataset.names.position(name) for name in named]]
-        return pd.concat([kept, result.set_axis(rows.index)], axis=1)
+        return predictor, blocks
 
-    def plot(self, data: Data = None, **options: Any) -> "Figure":
-        """A Matplotlib figure. Takes plot's long flags as keywords, such as `kind="residuals"`."""
+    @documenting(PlotSpec, PlotOptions)
+    def plot(
+        self, data: Data = None, *, weights: Any = None, **options: Unpack[PlotOptions]
+    ) -> "Figure":
+        """A Matplotlib figure, such as `kind="residuals"`."""
         from lrcli.api.commands import plot
 
-        return plot(self, data=data, **options)
+        return plot(self, data=data, weights=weights, **options)
+
+    def weighted(self, data: Data, weights: Any = None) -> Data:
+        """The data with these weights, or with those that the fit was given for it."""
+        if weights is None:
+            frame = frame_of(data) if self._weights else None
+            return self._weights.added_to(frame) if self._weights and frame is not None else data
+        if not (column := column_of(self.models[0].design.weights or "1")):
+            raise UsageError("weights are for a model whose own were values, or one column.")
+        values = aligned(weights, data := frame_of(data))
+        return data.assign(**{column: values})
 
     @keyword_errors()
     def save(self, path: Path) -> None:
@@ -142,20 +181,6 @@ class Regression(Fitted):
         factor = np.where(model.is_dropped[:, None], np.nan, model.raw_factor())
         return pd.DataFrame(factor @ factor.T, terms, terms)
 
-    @keyword_errors()
-    def residuals(self, data: Data) -> pd.Series:
-        """The target less the prediction, for each row of `data`. A model holds no rows."""
-        frame, spec = spec_of(PredictSpec, data, {"keep": "none"})
-        predictor = Predictor(self.models, spec)
-        blocks = predictor.kept_blocks = []
-        deque(predictor.blocks(lambda block: None), maxlen=0)
-        warn(predictor.notes)
-        if not all(block.residuals for block in blocks):
-            raise DataError(f"Residuals need the target, {self._model.design.target_name}.")
-        values = np.concatenate([[], *(block.residuals[0] for block in blocks)])
-        index = None if frame is None else frame.index[_places(blocks)]
-        return pd.Series(values, index, name="residual")
-
     def __repr__(self) -> str:
         return f"<lrcli.Regression {self.formula}>"
 
@@ -193,22 +218,25 @@ class Regressions(Fitted, Sequence[Regression | None]):
                 f"No fit is labelled {quoted(key)}. {suggestion(key, self.labels[:1000])}"
             )
         fit, at = self._places[key if isinstance(key, str) else self.labels[key]]
-        fitted = fit if isinstance(fit, FittedModel) else fit.fitted(at)
+        fitted = fit if isinstance(fit, FittedModel) else _alone(fit, at)
         if fitted is None:
             return None
         return Regression(
             replace(self._result, fits=[fitted], notes=fitted.notes, comparisons=()),
             self._is_loaded,
+            self._shown,
+            self._weights,
         )
 
     def __repr__(self) -> str:
         return f"<lrcli.Regressions {listed(self.labels, 4)}>"
 
 
-def _places(blocks: Sequence[Predicted]) -> Any:
-    return np.concatenate([np.empty(0, int), *(block.places - 1 for block in blocks)])
-
-
-def _columns(block: Predicted) -> list[Any]:
-    passed = [np.array(column.to_pylist(), object) for column in block.passed.columns]
-    return [*passed, *block.numbers, np.array(block.note_texts, object)[block.note_codes]]
+def _alone(groups: FittedGroups, at: int) -> FittedModel | None:
+    """As if `where` had picked the group, so that its plots draw its own rows."""
+    if (fitted := groups.fitted(at)) is None:
+        return None
+    derived = [variable.name for variable in groups.model.design.variables if variable.is_derived]
+    own, method = level_conditions(groups.model.group(at), derived), fitted.model.method
+    where = " and ".join([f"({method.where})", *own] if method.where else own)
+    return replace(fitted, model=replace(fitted.model, method=replace(method, where=where)))

@@ -4,6 +4,7 @@ from lrcli.report.messages import progress_bar, show_notes
 from lrcli.spec.fit import FitSpec
 
 SPEC = FitSpec
+COMMON = ("target", "features", "formula", "where", "se", "output", "plots", "format")
 EXAMPLES = (
     "lrcli fit data/Housing.csv --scale minmax --alpha 0.01",
     "lrcli fit wages.csv -f 'log(wage) ~ sex*educ + exper + exper^2' --se hc3",

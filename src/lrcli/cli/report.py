@@ -7,6 +7,7 @@ from lrcli.spec.commands import ReportSpec
 SPEC = ReportSpec
 EXAMPLES = (
     "lrcli report short.json long.json -o table.tex",
+    "lrcli report models.json --bare --terms 'educ,exper*' --digits 3 -o table.tex",
     "lrcli report model.json --anova --hypothesis 'educ = 2*exper'",
 )
 
@@ -18,5 +19,5 @@ def run(spec: ReportSpec, config: str | None) -> None:
 
     check_outputs([spec.output], [*spec.model, config])
     result = report(spec)
-    fit_report(result, Shown(spec.details)).write(spec.output, spec.written_format)
+    fit_report(result, Shown(spec.details, table=spec)).write(spec.output, spec.written_format)
     show_notes(result.notes, spec.quiet)

@@ -11,8 +11,19 @@ from lrcli.cli.options import COMMANDS, Command
 from lrcli.spec.base import Flag, long_name
 
 _GROUPS = (
-    *("", "Truth", "Model", "Columns", "Basis", "Solver", "Testing", "Inference", "Predicting"),
-    *("Plot", "Curves", "Descent", "Reading", "Output", "Scale"),
+    *(
+        "",
+        "Common",
+        "Truth",
+        "Model",
+        "Columns",
+        "Basis",
+        "Solver",
+        "Testing",
+        "Inference",
+        "Predicting",
+    ),
+    *("Table", "Plot", "Curves", "Descent", "Reading", "Output", "Scale"),
 )
 _EXAMPLES = (
     "lrcli fit data/Housing.csv --scale minmax --alpha 0.01",
@@ -60,7 +71,9 @@ def _function(command: Command) -> Callable[..., None]:
     def function(**typed: Any) -> None:
         command.run({name: uses for name, uses in typed.items() if uses not in (None, [], ())})
 
-    *own, config = command.flags.items()
+    common = getattr(command.module, "COMMON", ())
+    flags = {name: command.flags[name]._replace(group="Common") for name in common}
+    *own, config = (flags | command.flags | flags).items()
     ordered = [*sorted(own, key=lambda item: _GROUPS.index(item[1].group)), config]
     parameters = [_parameter(name, flag) for name, flag in ordered]
     function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -179,11 +179,19 @@ class Columns:
             self._expected.get(name),
         )
 
+    def _may_show_mark(self, name: str) -> bool:
+        """A glance at the bytes spares a wide table of whole numbers most of its evidence."""
+        columns = [cells.columns[name] for cells in self._head if name in cells.columns]
+        if name in self._evidence or any(column.type != pa.string() for column in columns):
+            return True
+        return any(re.search(rb"[.,\x80-\xff]", arrow.text_bytes(column)) for column in columns)
+
     def _other_marks(self, name: str) -> set[str]:
         if self._marks is None:
             names = [other for other in self.table.columns.distinct if other not in self._constants]
+            telling = filter(self._may_show_mark, names)
             self._marks = {
-                other: mark for other in names if (mark := _mark_shown(self.evidence(other)))
+                other: mark for other in telling if (mark := _mark_shown(self.evidence(other)))
             }
         return {mark for other, mark in self._marks.items() if other != name and mark}
 

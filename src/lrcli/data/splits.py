@@ -19,6 +19,10 @@ _BUCKETS = 1 << 14
 Split = Literal["random", "last", "first"]
 
 
+def _wanted_rows(test_size: float, rows: int) -> float:
+    return test_size * rows if test_size < 1 else test_size
+
+
 @dataclass(frozen=True)
 class Holdout:
     """Rows are ranked, and those that rank under `size` are the test rows, in order."""
@@ -32,11 +36,11 @@ class Holdout:
     clusters: Ints | None = None  # those held out, sorted
 
     @staticmethod
-    def of(share: float, rows: int, seed: int, split: Split) -> "Holdout":
-        size, order = math.ceil(share * rows), None
+    def of(test_size: float, rows: int, seed: int, split: Split) -> "Holdout":
+        size, order = math.ceil(_wanted_rows(test_size, rows)), None
         if size >= rows:
             raise DataError(
-                f"--test-size {share:g} leaves none of the {rows} rows to fit. Lower it."
+                f"--test-size {test_size:g} leaves none of the {rows} rows to fit. Lower it."
             )
         if split == "random" and rows <= MOST_PERMUTED_ROWS:  # as scikit-learn's train_test_split
             order = np.empty(rows, np.int32)
@@ -45,7 +49,7 @@ class Holdout:
 
     @staticmethod
     def of_clusters(
-        share: float, cluster: str, sizes: "ClusterSizes", seed: int, split: Split
+        test_size: float, cluster: str, sizes: "ClusterSizes", seed: int, split: Split
     ) -> "Holdout":
         """Whole clusters, as many as come nearest to the share of rows."""
         if len(sizes.ids) < 3:
@@ -57,7 +61,9 @@ class Holdout:
         }
         order = np.argsort(turns[split])
         rows = int(sizes.counts.sum())
-        count = 1 + np.abs(sizes.counts[order].cumsum()[:-2] - share * rows).argmin()
+        count = (
+            1 + np.abs(sizes.counts[order].cumsum()[:-2] - _wanted_rows(test_size, rows)).argmin()
+        )
         is_at_end = (
             sizes.last_rows[order[count:]].max() < rows - sizes.counts[order[:count]].sum() / 2
         )

@@ -42,6 +42,8 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "pi": lambda: np.pi,
     "sigmoid": sigmoid,
     "sinc": sinc,
+    "min": np.minimum,
+    "max": np.maximum,
     "year": lambda days: _months(days) // 12 + 1970,
     "quarter": lambda days: _months(days) % 12 // 3 + 1,
     "month": lambda days: _months(days) % 12 + 1,
@@ -96,9 +98,9 @@ def check_defined(
     if np.isnan(values[row]) or (
         np.isinf(values[row]) and expression and _divides_by_zero(expression, frame, row)
     ):
-        fix = "Remove such rows, or use a function that allows them."
+        fix = "Leave such rows out with --where, or use a function that allows them."
         if has_zero and expression and logged_column(expression):
-            fix = "Remove such rows or, if no value is negative, use log1p."
+            fix = "Leave such rows out with --where or, if no value is negative, use log1p."
         raise DataError(f"{frame.place(row)}: {label} is undefined for {cells}. {fix}")
     raise DataError(
         f"{frame.place(row)}: {label} overflows for {cells}. "

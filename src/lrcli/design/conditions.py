@@ -46,6 +46,7 @@ LOGIC: dict[str, Callable[..., Floats]] = {
     "in": _among,
     "not": _not,
     "and": _and,
+    "ifelse": lambda test, yes, no: np.where(np.isnan(test), np.nan, np.where(test != 0, yes, no)),
     "or": lambda left, right: 1 - _and(_not(left), _not(right)),
 }
 

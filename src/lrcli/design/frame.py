@@ -32,7 +32,7 @@ class Variable:
     high: float = 0.0
     mean: float = 0.0
     is_derived: bool = False  # its name is an expression of other variables
-    is_optional: bool = False  # only its gaps are asked about, so they lose no row
+    is_optional: bool = False  # its gaps lose no row, unless they leave a term without a value
 
     @property
     def is_numeric(self) -> bool:

@@ -15,7 +15,9 @@ from lrcli.text import listed, nearest, quoted
 FUNCTIONS = (
     *("log", "log2", "log10", "log1p", "exp", "sqrt", "abs"),
     *("sin", "cos", "tan", "tanh", "sigmoid", "sinc"),
+    *("floor", "ceil", "round", "min", "max", "ifelse"),
 )
+_USAGES = {"min": "min(a, b)", "max": "max(a, b)", "ifelse": "ifelse(x > 0, a, b)"}
 _COLUMN_FUNCTIONS = ("missing", *CALENDAR)
 CALLS = (*FUNCTIONS, "ln", "line", *_COLUMN_FUNCTIONS)
 _STRAY_TEXT = (
@@ -164,6 +166,8 @@ class ExpressionParser:
             self.tokens.expect("(")
             self.tokens.expect(")")
             return Operation("line")
+        if token.text in _USAGES:
+            return self._operation(token.text, *self._operands(token))
         operand = self._bracketed()
         if token.text in _COLUMN_FUNCTIONS and not isinstance(operand, str):
             raise self.tokens.error(f"{token.text}() takes the name of one column.", token)
@@ -174,6 +178,16 @@ class ExpressionParser:
             message = f"{token.text}() takes a date, and {quoted(str(operand))} is not read as one."
             raise self.tokens.error(f"{message} If it is one, give --date-format.", token)
         return self._operation("log" if token.text == "ln" else token.text, operand)
+
+    def _operands(self, call: Token) -> list[Expression]:
+        self.tokens.expect("(")
+        operands, usage = [self.expression()], _USAGES[call.text]
+        while self.tokens.accept(","):
+            operands.append(self.expression())
+        self.tokens.expect(")")
+        if len(operands) != usage.count(",") + 1:
+            raise self.tokens.error(f"Write it as {usage}.", call)
+        return operands
 
     def _name(self, token: Token) -> Expression:
         if token.text == "pi" and (self.columns is None or "pi" not in self.columns.names):

@@ -1,23 +1,27 @@
 """Reading linear restrictions on coefficients, such as `a = 0, b = 2*c`."""
 
 import math
+import operator
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Collection, Mapping, Sequence
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from lrcli.errors import UsageError
 from lrcli.formula.expression import ExpressionParser
 from lrcli.formula.names import unbackticked
 from lrcli.formula.tokens import Tokens
-from lrcli.formula.tree import Expression, Operation
-from lrcli.text import quoted, suggestion
+from lrcli.formula.tree import Expression, Operation, spelled
+from lrcli.text import quoted, suggestion, visible
 
 _CONSTANT = -1
 _NOT_NAMES = re.compile(r"[-+*/(),=\s]|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?![\w.])")
-_WORD = re.compile(r"`(?:[^`]|``)+`(?:=[\w.]+)?|[^-+*/,=\s]+(?:=[^\W\d][\w.]*)?")
+_WORD = re.compile(r"`(?:[^`]|``)+`(?:=[\w.]+)?|[^-+*/,=\s][^-+*/,=<>\s]*(?:=[^\W\d][\w.]*)?")
 
+_PATTERN = re.compile(r"[^\W\d][\w.:=]*\*(?=\s*(?:,|=|$))")
+_BOUND = re.compile(r"\s*([<>]=?)\s*(-?\d+(?:\.\d+)?)")
+_TESTS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 Form = dict[int, float]  # the weight of each coefficient, by position, and a constant
 
 
@@ -29,19 +33,28 @@ class Restriction(NamedTuple):
 class UnknownName(UsageError):
     """The model has no such coefficient."""
 
+    def __init__(self, message: str, name: str = "") -> None:
+        super().__init__(message)
+        self.name = name
 
-def parse_restrictions(text: str, names: Mapping[str, Sequence[int]]) -> list[Restriction]:
-    """A name may stand for several coefficients, and then can only be set to a number."""
-    found, restrictions = list[str](), list[Restriction]()
-    for part in _with_placeholders(text, names, found).split(","):
+
+def parse_restrictions(
+    text: str, names: Mapping[str, Sequence[int]], references: Collection[int] = ()
+) -> list[Restriction]:
+    """A name may stand for several coefficients, and then can only be set to a number.
+
+    Such a name passes over the `references`, which are held at zero.
+    """
+    spelt, found = _with_placeholders(text, names)
+    found = [own if len(own) == 1 else [at for at in own if at not in references] for own in found]
+    restrictions = list[Restriction]()
+    for part in spelt.split(","):
         sides = [_side(side, text) for side in re.split("==?", part)]
         for left, right in pairwise([*sides, 0.0][: max(len(sides), 2)]):
             if isinstance(left, str) and isinstance(right, float):
-                restrictions += [
-                    Restriction({at: 1.0}, right) for at in names[found[int(left[1:])]]
-                ]
+                restrictions += [Restriction({at: 1.0}, right) for at in found[int(left[1:])]]
                 continue
-            form = _form(Operation("-", (left, right)), [names[name] for name in found], text)
+            form = _form(Operation("-", (left, right)), found, text)
             value = -form.pop(_CONSTANT, 0.0)
             if not any(form.values()):
                 raise UsageError(f"The hypothesis {quoted(text)} has a part with no coefficient.")
@@ -49,39 +62,83 @@ def parse_restrictions(text: str, names: Mapping[str, Sequence[int]]) -> list[Re
     return restrictions
 
 
-def _with_placeholders(text: str, names: Mapping[str, object], found: list[str]) -> str:
-    """Names such as g=b and x^2 hold operators, so the longest known one is taken first."""
+def _with_placeholders(
+    text: str, names: Mapping[str, Sequence[int]]
+) -> tuple[str, list[Sequence[int]]]:
+    """The text with b0, b1, ... for its names, and the coefficients that each stands for."""
+    pieces, found, rest = list[str](), list[Sequence[int]](), text
+    # Names such as g=b and x^2 hold operators, so the longest known one is taken first.
     longest_first = sorted(names, key=len, reverse=True)
-    pieces = []
-    at = 0
-    while at < len(text):
-        starts = (n for n in longest_first if text.startswith(n, at))
-        name = next((n for n in starts if not re.match(r"[\w.^:(]", text[at + len(n) :])), None)
-        if name is None and (other := _NOT_NAMES.match(text, at)):
+
+    def name_starting(rest: str) -> str | None:
+        starts = (name for name in longest_first if rest.startswith(name))
+        return next((n for n in starts if not re.match(r"[\w.^:(]", rest[len(n) :])), None)
+
+    while rest:
+        name = name_starting(rest) or name_starting(rest := respelt(rest))
+        if name is None and (other := _NOT_NAMES.match(rest)):
             pieces.append(other[0])
-            at = other.end()
+            rest = rest[other.end() :]
             continue
-        word = name or _WORD.match(text, at)[0]  # type: ignore[index]
-        alike = (n for n in names if n.casefold() == unbackticked(word).casefold())
-        if (name := name or next(alike, None)) is None:
-            hint = suggestion(word, (n for n in names if n != "intercept"))
-            raise UnknownName(f"The model has no coefficient {quoted(word)}. {hint}")
-        level = re.match(r"=[\w.]+", text[at + len(word) :])
-        levels = [n for n in names if n.startswith(name + "=")]
-        if (
-            level
-            and levels
-            and (level[0] != "=0" or "=" in text[at + len(word) + 2 :].split(",")[0])
-        ):
-            word += level[0]
-            raise UnknownName(
-                f"The model has no coefficient {quoted(word)}; a reference level has none. "
-                + suggestion(word, levels)
-            )
+        positions, length = _named(rest, name, names)
         pieces.append(f" b{len(found)} ")
-        found.append(name)
-        at += len(word)
-    return "".join(pieces)
+        found.append(positions)
+        rest = rest[length:]
+    return "".join(pieces), found
+
+
+def respelt(text: str) -> str:
+    """With any call at its start spelt as the table of coefficients has it."""
+    if not re.match(r"\w+\(", text):
+        return text
+    try:
+        tokens = Tokens(text.removeprefix("C") if text.startswith("C(") else text)
+        inner = spelled(ExpressionParser(tokens, None).atom())
+    except UsageError:
+        return text
+    call = f"{text[0]}({inner})" if text.startswith(("I(", "C(")) else inner
+    return call + tokens.text[tokens.peek(-1).start + 1 :]
+
+
+def _named(
+    text: str, name: str | None, names: Mapping[str, Sequence[int]]
+) -> tuple[Sequence[int], int]:
+    """The coefficients that the start of the text names, and how much of it does."""
+    word = name or _WORD.match(text)[0]  # type: ignore[index]
+    if pattern := _PATTERN.match(text):
+        word = pattern[0]
+        matches = (at for own, at in names.items() if own.startswith(word[:-1]))
+        if positions := sorted(set(chain(*matches))):
+            return positions, len(word)
+    alike = (own for own in names if own.casefold() == unbackticked(word).casefold())
+    if (name := name or next(alike, None)) is None:
+        hint = suggestion(word, (own for own in names if own != "intercept"))
+        raise UnknownName(f"The model has no coefficient {quoted(word)}. {hint}", word)
+    rest = text[len(word) :]
+    if bound := _BOUND.match(rest):
+        return _levels_within(name, bound, names), len(word) + bound.end()
+    level, levels = re.match(r"=[\w.]+", rest), [n for n in names if n.startswith(name + "=")]
+    if level and levels and (level[0] != "=0" or "=" in rest[2:].split(",")[0]):
+        word += level[0]
+        hint = suggestion(word, levels)
+        raise UnknownName(
+            f"The model has no coefficient {quoted(word)}; a reference level has none. {hint}", word
+        )
+    return names[name], len(word)
+
+
+def _levels_within(
+    term: str, bound: re.Match[str], names: Mapping[str, Sequence[int]]
+) -> list[int]:
+    """Of a term with numbered levels, as in treated:year < 2018."""
+    test, own, within = _TESTS[bound[1]], set(names[term]), set[int]()
+    for name, positions in names.items():
+        level = re.search(r"(?<![<>=!])=(-?[\d.]+)(?::|$)", name)
+        if level and own.issuperset(positions) and test(float(level[1]), float(bound[2])):
+            within.update(positions)
+    if not within:
+        raise UnknownName(f"{visible(term)} has no numbered level {bound[0].strip()}.", term)
+    return sorted(within)
 
 
 def _side(side: str, text: str) -> Expression:

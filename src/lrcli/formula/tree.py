@@ -38,6 +38,7 @@ class Day:
 
     @staticmethod
     def of(text: str) -> "Day | None":
+        text += "-01" if re.fullmatch(r"[0-9]{4}-[0-9]{2}", text) else ""
         try:
             datetime.fromisoformat(text)
         except ValueError:
@@ -107,3 +108,21 @@ def uses(expression: Expression) -> Iterator[Use]:
         case Operation(_, operands):
             for operand in operands:
                 yield from uses(operand)
+
+
+def may_pass_gaps(expression: Expression) -> bool:
+    """Whether it can have a value in a row that lacks one of its columns."""
+    if not isinstance(expression, Operation):
+        return False
+    is_choice = expression.operator in ("and", "or", "ifelse")
+    return is_choice or any(map(may_pass_gaps, expression.operands))
+
+
+def calendar_columns(expression: Expression) -> Iterator[str]:
+    """Those of which it takes the year, the month or the like."""
+    match expression:
+        case Operation(operator, (str(column),)) if operator in CALENDAR:
+            yield column
+        case Operation(_, operands):
+            for operand in operands:
+                yield from calendar_columns(operand)

@@ -6,7 +6,7 @@ table every real fit is significantly imperfect.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -169,8 +169,16 @@ class _Examiner:
             if errors == "classical" and self.of_pass.df >= _SPREAD_DF
             else None
         )
-        order = self._order_failure() if errors not in ("hac", "cluster") and not shape else None
+        # A bend also makes neighbours alike, but in a dated series that needs saying either way.
+        may_be_serial = errors not in ("hac", "cluster") and (self._is_dated or not shape)
+        order = self._order_failure() if may_be_serial else None
+        if order and spread:
+            spread = replace(spread, remedy="The errors below allow for that too.")
         return filter(None, [shape, spread, order])
+
+    @property
+    def _is_dated(self) -> bool:
+        return any(variable.kind == "date" for variable in self.design.features)
 
     @property
     def _log_target(self) -> str:
@@ -254,7 +262,10 @@ class _Examiner:
         if abs(1 - check.statistic / 2) < _LEAST_CORRELATION:
             return None
         finding = f"Neighbouring rows' residuals are related (Durbin-Watson {check.statistic:.2f})."
-        return Failure("order", finding, "Give --se hac for a series, or --cluster COL for groups.")
+        remedy = "Give --se hac for a series, or --cluster COL for groups."
+        if self._is_dated:
+            remedy += " Random folds flatter a forecast; --split last tests one."
+        return Failure("order", finding, remedy)
 
 
 def _has_repeats(design: Design, sample: Frame) -> bool:

@@ -27,6 +27,7 @@ from lrcli.results.fits import TestPrediction, TestResult
 from lrcli.results.model import Model
 from lrcli.results.predicting import Errors, predict_frame
 from lrcli.spec.fit import FitSpec
+from lrcli.spec.values import InMemory
 from lrcli.text import counted, listed, quoted, visible
 
 _SHOWN_FEATURES = 4
@@ -115,6 +116,13 @@ def _tested(model: Model, rivals: Rivals, dataset: Dataset) -> _Tested | None:
     )
 
 
+def _how_to_predict(path: str) -> str:
+    if isinstance(path, InMemory):
+        return "give it to the model's predict."
+    saving = "save the model with -o model.json in place of --test"
+    return f"{saving}, and run: lrcli predict model.json {shlex.quote(path)}"
+
+
 def _tested_on_file(
     model: Model, rivals: Rivals, path: str, spec: FitSpec, runner: Runner, notes: Notes
 ) -> _Tested | None:
@@ -126,8 +134,7 @@ def _tested_on_file(
             if variable.name not in dataset.names:
                 raise DataError(
                     f"{dataset.name} has no column {quoted(variable.name)}, the target. To predict "
-                    "its rows, save the model with -o model.json in place of --test, and "
-                    f"run: lrcli predict model.json {shlex.quote(path)}"
+                    f"its rows, {_how_to_predict(path)}"
                 )
         read_as_saved(dataset, variables, by=design.effect_columns)
         found = dataset.settled(partial(_tested, model, rivals, dataset))
@@ -163,7 +170,9 @@ def tested_on_held_out(
     predicted = predict_frame(model, frame, (), with_variances=False).predictions
     method = "stdin" if spec.test == "-" else str(spec.test)
     if spec.test_size:
-        method = f"{spec.split} {100 * spec.test_size:.4g}% held out"
+        size = spec.test_size
+        amount = f"{100 * size:.4g}%" if size < 1 else counted(int(size), "row")
+        method = f"{spec.split} {amount} held out"
         method += ", by cluster" if spec.cluster else ""
     predictions = listed_predictions(model.design, frame, predicted)
     errors = found.errors

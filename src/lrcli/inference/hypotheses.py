@@ -6,19 +6,22 @@ errors that is the usual F test by sums of squares.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from lrcli.core.arrays import Floats, Mask
 from lrcli.core.distributions import f_tail, t_quantile
+from lrcli.design.coding import Term
 from lrcli.design.design import Column, Design
 from lrcli.errors import DataError, UsageError
 from lrcli.formula.names import unbackticked
-from lrcli.formula.restrictions import parse_restrictions
+from lrcli.formula.restrictions import Restriction, UnknownName, parse_restrictions
+from lrcli.formula.terms import Category, Factor
 from lrcli.results.fits import AnovaRow, Hypothesis
 from lrcli.results.model import Coefficient, Model
-from lrcli.text import quoted
+from lrcli.text import quoted, visible
 
 _SINGULAR = 1e-10
 _UNINVOLVED = 1e-7  # the share of a dependency that is rounding
@@ -74,7 +77,7 @@ class Tester:
         """`shown` may lack estimates that the model has, since they mean something else in it."""
         model = self.model
         estimates, factor, _ = self._raw
-        restrictions = parse_restrictions(text, coefficient_names(model.design))
+        restrictions = self._restrictions(text)
         weights = np.zeros((len(restrictions), len(estimates)))
         for row, restriction in zip(weights, restrictions):
             row[list(restriction.weights)] = list(restriction.weights.values())
@@ -104,6 +107,24 @@ class Tester:
         margin = error * t_quantile(model.method.level, self.df)
         return Hypothesis(text, *test, estimate, error, estimate - margin, estimate + margin)
 
+    def _restrictions(self, text: str) -> list[Restriction]:
+        design = self.model.design
+        dropped = np.flatnonzero(self.model.is_dropped).tolist() if design.effects else []
+        references = [at for at in dropped if design.is_reference(design.columns[at])]
+        try:
+            found = parse_restrictions(text, coefficient_names(design), references)
+        except UnknownName as fault:
+            if fault.name not in design.effect_names:
+                raise
+            name = visible(fault.name)
+            raise UnknownName(
+                f"{name} is absorbed, so it has no coefficients. To test it, write C({name}) "
+                "before the |."
+            ) from None
+        if not found:
+            raise DataError(f"The hypothesis {quoted(text)} names only a reference level.")
+        return found
+
     def _zeroing(self, chosen: Mask) -> tuple[Floats, int]:
         """z for as much of 'these coefficients are zero' as can be tested, and how much that is."""
         centring = self.model.design.centring
@@ -129,12 +150,18 @@ def coefficient_names(design: Design) -> dict[str, list[int]]:
     """Each coefficient, and each term for all of its own. Backticks are optional."""
     terms: dict[str, list[int]] = {}
     for at, column in enumerate(design.columns):
+        term = column.term
+        plain = Term(tuple(map(_without_reference, term.factors)))
         for name in dict.fromkeys(
-            [column.term.name or "intercept", str(column.term) or "intercept"]
+            [term.name, str(term), str(plain)] if term.factors else ["intercept"]
         ):
             terms.setdefault(name, []).append(at)
     names = terms | {column.name: [at] for at, column in enumerate(design.columns)}
     return {unbackticked(name): at for name, at in names.items()} | names
+
+
+def _without_reference(factor: Factor) -> Factor:
+    return replace(factor, reference=None) if isinstance(factor, Category) else factor
 
 
 def _unit_rows(matrix: Floats) -> Floats:

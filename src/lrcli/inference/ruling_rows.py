@@ -148,11 +148,14 @@ def _change(moments: Moments, whole: _Without, without: _Without, is_exact_fit: 
     name = visible(design.columns[at].name)
     estimate = problem.exact.raw[at]
     spread, was = (np.sqrt(fit.rss / fit.df) for fit in (without, whole))
-    digits = int(np.clip(2 - np.log10(abs(shifts[at] / estimate) + 1e-9), 4, 9)) if estimate else 4
+    # Only the largest effect's levels are refitted.
+    is_rough = len(design.effects) > 1
+    telling = 2 - np.log10(abs(shifts[at] / estimate) + 1e-9) if estimate else 0
+    digits = int(np.clip(telling, 2 if is_rough else 4, 9))
     return (
         f"without {'it' if len(without.gone) == 1 else 'them'}, "
         + ("" if is_exact_fit else "in plain least squares, ")
-        + f"{name} would be {'about ' * (len(design.effects) > 1)}"
+        + f"{name} would be {'roughly ' if is_rough else ''}"
         f"{estimate + shifts[at]:.{digits}g} and not {estimate:.{digits}g}, and "
         f"the residual sd {f'{spread:.3g}' if spread > 1e-6 * was else 'next to nothing'} and not "
         f"{was:.3g}"

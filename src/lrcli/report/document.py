@@ -32,6 +32,7 @@ class Grid:
     named_by: int = 1  # the first columns, which are repeated if the rest must be split
     rule_before: int | None = None  # the row from which a footer starts
     note: str = ""  # under the table
+    stays_whole: bool = False  # on paper, it shrinks sooner than be split
 
 
 @dataclass(frozen=True)

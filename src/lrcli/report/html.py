@@ -48,9 +48,10 @@ def _grid(grid: Grid) -> str:
 
     headings, columns = zip(*grid.columns)
     body = "".join(row("td", cells, at) for at, cells in enumerate(zip(*columns)))
+    title = f"<h2>{escaped(grid.title)}</h2>" if grid.title else ""
     note = f"<small>{escaped(grid.note)}</small>" if grid.note else ""
     return (
-        f"<section><h2>{escaped(grid.title)}</h2>\n<table>\n<thead>{row('th', headings)}</thead>\n"
+        f"<section>{title}\n<table>\n<thead>{row('th', headings)}</thead>\n"
         f"<tbody>\n{body}</tbody>\n</table>{note}</section>"
     )
 

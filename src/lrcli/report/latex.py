@@ -85,9 +85,13 @@ def _grid(grid: Grid) -> str:
             min(own, _WRAPPED) if at in grid.text_columns else own for at, own in enumerate(widths)
         ]
     pieces = column_groups(widths, _SMALL_LINE, grid.named_by, None)
+    shrinks = grid.stays_whole and len(pieces) > 1
+    pieces = [list(range(len(widths)))] if shrinks else pieces
     tables = "\n\n\\smallskip\n".join(
         _piece(grid, {at: widths[at] for at in own}) for own in pieces
     )
+    if shrinks:
+        tables = f"\\noindent\\resizebox{{\\linewidth}}{{!}}{{%\n{tables}}}"
     if is_small:
         tables = f"{{\\footnotesize\\setlength{{\\tabcolsep}}{{4pt}}%\n{tables}\\par}}"
     note = (
@@ -112,6 +116,10 @@ def _piece(grid: Grid, widths: dict[int, int]) -> str:
             ]
         else:
             alignments += "l" if at in grid.text_columns else "r"
+        if stars := max(
+            (len(cell.strip()) - len(cell.strip().rstrip("*")) for cell in cells), default=0
+        ):
+            alignments += rf"@{{\hspace{{{0.6 + 0.4 * stars:g}em}}}}"  # they hang into this
         columns.append(own)
     head, *body = (" & ".join(cells) + r" \\" for cells in zip(*columns))
     if grid.rule_before is not None:
@@ -131,4 +139,5 @@ def document_bytes(parts: Sequence[Part], notes: Sequence[str]) -> bytes:
             blocks.append(_grid(part))
     remarks = "".join(f"% {visible(note)}\n" for note in notes)
     body = "\n\n\\medskip\n".join(blocks)
-    return f"% Needs \\usepackage{{booktabs}}.\n{body}\n{remarks}".encode()
+    packages = "booktabs,graphicx" if r"\resizebox" in body else "booktabs"
+    return f"% Needs \\usepackage{{{packages}}}.\n{body}\n{remarks}".encode()

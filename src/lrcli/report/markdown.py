@@ -37,7 +37,7 @@ def document_bytes(parts: Sequence[Part], notes: Sequence[str]) -> bytes:
         elif isinstance(part, Grid):
             headings, cells = zip(*part.columns)
             table = table_head(headings, part.text_columns) + "".join(map(table_row, zip(*cells)))
-            blocks.append(f"## {escaped(part.title)}\n\n{table}")
+            blocks.append(f"## {escaped(part.title)}\n\n{table}" if part.title else table)
             blocks += [escaped(part.note) + "\n"] if part.note else []
     if notes:
         blocks.append("## Notes\n\n" + "".join(f"- {escaped(note)}\n" for note in notes))

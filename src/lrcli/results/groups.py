@@ -1,6 +1,6 @@
 """A model for each group of a table: what `--by` makes, and how a row finds its own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
@@ -9,7 +9,9 @@ import numpy as np
 from lrcli.core.arrays import Ints
 from lrcli.design.design import Design
 from lrcli.design.levels import level_key
+from lrcli.formula.expression import parsed
 from lrcli.formula.terms import Category
+from lrcli.formula.tree import Operation, Text, spelled
 from lrcli.io import arrow
 from lrcli.results.level_index import LevelIndex
 from lrcli.results.model import Coefficient, Method, Model, RowCounts
@@ -104,3 +106,11 @@ def methods_of(saved: Saved) -> list[Method]:
     if isinstance(saved, Model):
         return [saved.method]
     return [fit.method for fit in (*saved.own.values(), saved.stack) if fit]
+
+
+def level_conditions(levels: Mapping[str, str], derived: Collection[str]) -> list[str]:
+    """Those that pick a group's rows. `derived` names are expressions, and not columns."""
+    return [
+        spelled(Operation("==", (parsed(name) if name in derived else name, Text(level))))
+        for name, level in levels.items()
+    ]

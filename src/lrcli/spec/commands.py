@@ -4,7 +4,7 @@ from typing import Literal
 
 from lrcli.errors import UsageError
 from lrcli.spec import values as v
-from lrcli.spec.base import flag
+from lrcli.spec.base import Spec, flag
 from lrcli.spec.extensions import format_for
 from lrcli.spec.fit import Testing
 from lrcli.spec.groups import (
@@ -24,6 +24,8 @@ _TEXT_FLAGS = ("delimiter", "decimal", "encoding", "skip_rows", "no_header", "sh
 
 
 class PredictSpec(Reading):
+    rivals = (*Reading.rivals, ("keep", "columns"))
+
     model: v.Path | None = flag(
         None, "", "MODEL", "A saved model, or - for stdin.", positional=True, is_path=True
     )
@@ -53,6 +55,9 @@ class PredictSpec(Reading):
     keep: v.Names | None = flag(
         None, "Output", "A,B|none", "Input columns to pass through. Default: all.", lists=True
     )
+    columns: v.Names = flag(
+        (), "Output", "A,NEW=OLD", "Write just these, as in id,price=prediction.", lists=True
+    )
     format: v.Format | None = flag(
         None, "Output", "NAME", "table, json, csv or markdown. Default: by -o, else csv or a table."
     )
@@ -78,7 +83,26 @@ class PredictSpec(Reading):
         return format_for(self.output, self.format, _PREDICTION_FORMATS)
 
 
-class ReportSpec(Testing):
+class Tabling(Spec):
+    """The look of the table that sets models side by side."""
+
+    bare: bool = flag(False, "Table", "", "One table alone, with any tests as its rows.")
+    labels: v.Names = flag((), "Table", "A,B", "A heading for each model.", lists=True)
+    terms: v.Names = flag((), "Table", "A,B*", "The terms to show, in this order.", lists=True)
+    rename: v.Texts = flag((), "Table", "OLD=NEW", "Rename a row. Repeatable.", repeats=True)
+    digits: v.Decimals | None = flag(
+        None, "Table", "N", "Decimals. Default: four significant digits."
+    )
+    stars: v.Stars = flag(
+        (0.05, 0.01, 0.001), "Table", "P,P|none", "The p of each star.", lists=True
+    )
+
+    @property
+    def table_flags(self) -> list[str]:
+        return self.given(*Tabling.flags())
+
+
+class ReportSpec(Testing, Tabling):
     model: v.Paths = flag(
         (), "", "MODEL...", "Saved models.", positional=True, repeats=True, is_path=True
     )
@@ -90,6 +114,8 @@ class ReportSpec(Testing):
         if not self.model:
             raise UsageError("Give the models to print, as saved by fit -o.")
         self.check_format(self.written_format)
+        if self.table_flags and self.written_format in ("csv", "json"):
+            raise UsageError(f"{self.table_flags[0]} is for people's tables, and not CSV or JSON.")
 
     @property
     def written_format(self) -> str:

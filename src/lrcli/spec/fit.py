@@ -56,7 +56,9 @@ class FitSpec(Testing, Seeded, Modelling):
     batch_size: v.Count | None = flag(None, "Solver", "N", "Rows in each mini-batch.")
 
     cv: v.FoldCount = flag(5, "Testing", "K|loo|0", "Folds of cross-validation.")
-    test_size: v.Share | None = flag(None, "Testing", "FRACTION", "Hold out this share of rows.")
+    test_size: v.ShareOrCount | None = flag(
+        None, "Testing", "SHARE|N", "Hold out this share; or N rows, with --split."
+    )
     test: v.Path | None = flag(None, "Testing", "FILE", "Test on this file.", is_path=True)
     split: Literal["random", "last", "first"] = flag(
         "random", "Testing", "HOW", "random, or last or first to keep rows in order."
@@ -190,6 +192,9 @@ class FitSpec(Testing, Seeded, Modelling):
             raise UsageError("Name the file of --report .html, .md or .tex.")
         lasso = self.lasso != (0.0,)
         faults = {
+            "--test-size is a share, less than 1, unless --split is last or first.": (
+                (self.test_size or 0) > 1 and self.split == "random"
+            ),
             "--cluster takes one column, or two.": len(set(self.cluster)) > 2,
             "The checks are of least squares. Leave out --checks, or the penalty.": (
                 self.checks and self.is_always_penalised

@@ -39,6 +39,7 @@ class PlotSpec(Seeded, Reading):
     )
     panels: bool = flag(False, "Plot", "", "Draw several models side by side.")
     range: v.AxisRange | None = flag(None, "Plot", "LOW,HIGH", "The x axis: numbers or dates.")
+    yrange: v.Range | None = flag(None, "Plot", "LOW,HIGH", "The y axis.")
     labels: v.Names | None = flag(None, "Plot", "A,B", "A name for each model.", lists=True)
     xlabel: str | None = flag(None, "Plot", "TEXT", "The x axis's label.")
     ylabel: str | None = flag(None, "Plot", "TEXT", "The y axis's label.")

@@ -21,7 +21,7 @@ from lrcli.formula.tree import Day
 Value = TypeVar("Value")
 
 # Commas inside backticks or brackets belong to the item.
-_ITEM = re.compile(r"(?:`[^`]*`|\([^()]*\)|[^,])+")
+_ITEM = re.compile(r"(?:`[^`]*`|\((?:[^()]|\([^()]*\))*\)|[^,])+")
 _SWITCHES = dict.fromkeys(("true", "yes", "on", "y", "t", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "n", "f", "0"), False
 )
@@ -94,6 +94,14 @@ def _not_negative(value: Any) -> float:
 def _share(value: Any) -> float:
     if not 0 < (number := _number(value)) < 1:
         raise ValueError("it should be greater than 0 and less than 1")
+    return number
+
+
+def _share_or_count(value: Any) -> float:
+    if (number := _number(value)) >= 2 and number.is_integer():
+        return number
+    if not 0 < number < 1:
+        raise ValueError("it should be a share between 0 and 1, or a count of 2 rows or more")
     return number
 
 
@@ -264,6 +272,7 @@ def _centers(value: Any) -> Centers:
 Positive = Annotated[float, _positive]
 NotNegative = Annotated[float, _not_negative]
 Share = Annotated[float, _share]
+ShareOrCount = Annotated[float, _share_or_count]
 Count = Annotated[int, _whole(1)]
 Whole = Annotated[int, _whole(0)]
 Seed = Annotated[int, _whole(0, 2**32 - 1)]
@@ -284,6 +293,8 @@ Strengths = Annotated[tuple[float, ...] | Literal["auto"], _words_or_each(_not_n
 Start = Annotated[
     tuple[float, ...] | Literal["zeros", "ones"], _words_or_each(_number, "zeros", "ones")
 ]
+Stars = Annotated[tuple[float, ...] | Literal["none"], _words_or_each(_share, "none")]
+Decimals = Annotated[int, _whole(0, 15)]
 Range = Annotated[tuple[float, ...], _rising]
 AxisRange = Annotated[tuple[float, ...], _axis_range]
 Inches = Annotated[tuple[float, ...], _inches]

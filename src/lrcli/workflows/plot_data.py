@@ -13,11 +13,12 @@ from lrcli.design.design import Design
 from lrcli.design.frame import Frame, Variable
 from lrcli.design.levels import Levels
 from lrcli.errors import UsageError
-from lrcli.formula.expression import columns_in
+from lrcli.formula.expression import columns_in, parsed
 from lrcli.formula.names import ColumnNames
 from lrcli.formula.parser import Vocabulary, parse_terms
 from lrcli.formula.terms import Power, category_columns, expressions_in, number_columns
-from lrcli.results.model import Model
+from lrcli.formula.tree import uses
+from lrcli.results.model import Model, Uncertainty
 from lrcli.results.points import Points
 from lrcli.text import listed, quoted, shortened
 
@@ -45,16 +46,38 @@ def check_panel_count(count: int) -> None:
 def drawable(design: Design) -> list[Variable]:
     """The features that can stand on an axis or tell lines apart, numbers first."""
     sources = set(columns_in(*(v.name for v in design.features if v.is_derived)))
-    in_terms = set(columns_in(*expressions_in([(*t.powers, *t.bases) for t in design.terms])))
-    features = [
-        v
-        for v in design.features
-        if not (
-            v.is_optional or (v.is_derived and (v.is_numeric or in_terms & set(columns_in(v.name))))
-        )
-        if v.name in in_terms or v.name not in sources
-    ]
+    expressions = expressions_in([(*term.powers, *term.bases) for term in design.terms])
+    in_terms = {u.column for text in expressions for u in uses(parsed(text)) if u.need != "gaps"}
+
+    def is_drawable(variable: Variable) -> bool:
+        if variable.is_derived:
+            return not variable.is_numeric and in_terms.isdisjoint(columns_in(variable.name))
+        return variable.name in in_terms or not (variable.is_optional or variable.name in sources)
+
+    features = filter(is_drawable, design.features)
     return sorted(features, key=lambda v: (not v.is_numeric, 0 if v.is_numeric else -len(v.levels)))
+
+
+def with_shared_axis(subjects: Sequence[Subject]) -> list[Subject]:
+    """A constant has no feature to be drawn along, so it borrows the terms of another model."""
+    lenders = (
+        s.model.design for s in subjects if s.model.design.intercept and s.model.design.terms
+    )
+    lender = next(lenders, None)
+
+    def widened(subject: Subject) -> Subject:
+        model = subject.model
+        if lender is None or model.design.terms or model.design.target != lender.target:
+            return subject
+        zeros, spread = (0, len(lender.columns) - 1), model.uncertainty
+        if spread:
+            spread = Uncertainty(np.pad(spread.factor, (zeros, (0, 0))), spread.df)
+        model = replace(
+            model, design=lender, working=np.pad(model.working, zeros), uncertainty=spread
+        )
+        return replace(subject, model=model)
+
+    return list(map(widened, subjects))
 
 
 def feature_named(features: Sequence[Variable], name: str, flag: str) -> Variable:

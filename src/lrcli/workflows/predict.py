@@ -32,6 +32,8 @@ from lrcli.spec.groups import Reading
 from lrcli.text import counted, listed, visible
 from lrcli.workflows.predicting.answers import Answerer
 from lrcli.workflows.predicting.grid import grid_csv
+from lrcli.workflows.predicting.layout import Layout
+from lrcli.workflows.predicting.remarks import notes_by_row, rows_by_kind, told_apart
 from lrcli.workflows.predicting.solving import solvable
 
 Rendered = TypeVar("Rendered")
@@ -92,13 +94,13 @@ class Predictor:
             raise UsageError(
                 "Give rows to predict: files, - for stdin, --grid, or --set COLUMN=VALUE."
             )
-        self._constants = self._set_values()
+        self.constants = self._set_values()
         self.dataset = self._opened(Runner(spec.threads, progress))
         names = dict.fromkeys(n for n in [*(v.name for v in needed), *self._by] if n not in derived)
         unset = [
             n
             for n in names
-            if n not in self._constants and (self._only_constants or n not in self.dataset.names)
+            if n not in self.constants and (self._only_constants or n not in self.dataset.names)
         ]
         if unset and (self._only_constants or spec.grid):
             flags = "--set or --grid" if spec.grid else "--set"
@@ -106,17 +108,16 @@ class Predictor:
         targets = list(map(self._target_variables, self._designs))
         self._measures = list(map(bool, targets))
         measured = [variable for own in targets for variable in own]
-        read_as_saved(self.dataset, needed + measured, self._constants, self._by)
+        read_as_saved(self.dataset, needed + measured, self.constants, self._by)
         self._optional = list({v.name for v in measured} - {v.name for v in needed})
-        self._kept, self.input_names = self._kept_columns()
-        self.output_names = self._output_names()
+        self.layout = Layout.of(spec, self._input_columns(), self._output_names(), self.notes)
 
     def blocks(
         self, render: Callable[[Predicted], Rendered], as_lines: bool = False
     ) -> Iterator[Rendered]:
         """Each block, rendered on the pool. `notes` is complete once they have all been taken."""
-        as_lines &= self.kept_blocks is None
-        passing = {"kept": self._kept, "as_lines": as_lines, "lenient": self._optional}
+        as_lines &= self.kept_blocks is None and not self.spec.columns
+        passing = {"kept": self.layout.kept, "as_lines": as_lines, "lenient": self._optional}
         total = None
         function = partial(self._predict, render)
         for block, rendered, counts in self.dataset.records(function, "Predicting", **passing):
@@ -142,13 +143,13 @@ class Predictor:
         data: Any = spec.data
         if spec.grid:
             axes = [(self._known.resolve(name), values) for name, values in spec.grid]
-            if both := [name for name, _ in axes if name in self._constants]:
+            if both := [name for name, _ in axes if name in self.constants]:
                 raise UsageError(f"{visible(both[0])} has both --set and --grid. Leave one out.")
             spec = spec.replaced(delimiter=",", decimal=".", header=True, keep_totals=True)
             data = text_source("--grid", grid_csv(axes), spec)
         elif self._only_constants:
             data = text_source("--set", b"row\n1\n", Reading())
-        return Dataset(data, spec, runner, expected, self._constants)
+        return Dataset(data, spec, runner, expected, self.constants)
 
     @cached_property
     def _known(self) -> ColumnNames:
@@ -167,48 +168,33 @@ class Predictor:
         is_there = all(len(self.dataset.names.matches(v.name)) == 1 for v in variables)
         return variables if is_there and not (self._only_constants or self.spec.solve) else []
 
-    def _kept_columns(self) -> tuple[list[str], list[str]]:
-        """The columns to pass through, and their headings."""
+    def _input_columns(self) -> list[tuple[str, str]]:
+        """Each that could be passed through, and its heading."""
         source, columns = self.dataset.table.first, self.dataset.names
         headings = source.given_names if source.has_header else columns.names
         pairs = [] if self._only_constants else list(zip(columns.names, headings))
-        for name in self._constants:
+        for name in self.constants:
             if name in columns and not self._only_constants:
                 at = columns.position(name)
                 pairs[at] = (name, headings[at])
             else:
                 pairs.append((name, name))
-        keep = self.spec.keep
-        if keep is not None:
-            available = ColumnNames([name for name, _ in pairs], self.dataset.name)
-            pairs = [
-                pairs[available.position(name)] for name in (() if keep == ("none",) else keep)
-            ]
-        return [name for name, _ in pairs], [heading for _, heading in pairs]
+        return pairs
 
-    def _output_names(self) -> list[str]:
-        targets = [design.target_name for design in self._designs]
-        tags = targets if len(set(targets)) == len(targets) else range(1, len(targets) + 1)
+    @cached_property
+    def _tags(self) -> list[str]:
+        """What tells each model's columns from the others'."""
         methods = [methods_of(answerer.saved)[0] for answerer in self._answerers]
         quantiles = [f"q{method.quantile:g}" for method in methods if method.quantile]
-        tags = quantiles if len(set(quantiles)) == len(targets) else tags
-        names = [
-            name + (f"_{visible(str(tag))}" if len(targets) > 1 else "")
-            for tag, answerer in zip(tags, self._answerers)
-            for name in answerer.names
-        ]
-        taken = {name.casefold() for name in self.input_names}
-        unique = []
-        for name in [*names, "note"]:
-            choices = (
-                name if number == 1 else f"{name}_{number}" for number in range(1, len(taken) + 2)
-            )
-            unique.append(next(choice for choice in choices if choice.casefold() not in taken))
-        if renamed := [new for old, new in zip([*names, "note"], unique) if new != old]:
-            self.notes.add(
-                f"The input has such columns already, so the new ones are {listed(renamed)}."
-            )
-        return unique
+        targets = [visible(design.target_name) for design in self._designs]
+        numbers = [str(number) for number in range(1, len(targets) + 1)]
+        return next(own for own in (quantiles, targets, numbers) if len(set(own)) == len(targets))
+
+    def _output_names(self) -> list[str]:
+        if len(self._answerers) == 1:
+            return self._answerers[0].names
+        pairs = zip(self._tags, self._answerers)
+        return [f"{name}_{tag}" for tag, answerer in pairs for name in answerer.names]
 
     def _predict(
         self, render: Callable[[Predicted], Rendered], parsed: Parsed
@@ -218,13 +204,13 @@ class Predictor:
         answers = [answerer.answer(frame, self.dataset) for answerer in self._answerers]
         for answer in answers:
             answer.numbers[:, is_totals] = np.nan
-        remarks = [remark for answer in answers for remark in answer.remarks]
+        remarks = told_apart([answer.remarks for answer in answers], self._tags)
         if is_totals.any():
             remarks = [remark.without(is_totals) for remark in remarks]
             remarks.append(
                 Remark("totals rows", np.flatnonzero(is_totals), ["a totals row"], 0, True)
             )
-        codes, texts = _notes_by_row(remarks, len(frame))
+        codes, texts = notes_by_row(remarks, len(frame))
         empty = any_of((np.isnan(answer.numbers[0]) for answer in answers), len(frame))
         if self.spec.strict and (empty & ~is_totals).any():
             row = int((empty & ~is_totals).argmax())
@@ -240,7 +226,7 @@ class Predictor:
             weights = evaluate(design.weights or "1", frame)
             errors.append(Errors.of(design, frame, answer.numbers[0], weights)[0])
         counts = _Counts(
-            len(frame), int(np.count_nonzero(empty)), _rows_by_kind(remarks, len(frame)), errors
+            len(frame), int(np.count_nonzero(empty)), rows_by_kind(remarks, len(frame)), errors
         )
         numbers = [column for answer in answers for column in answer.numbers]
         residuals = [
@@ -295,23 +281,3 @@ def _are_training_rows(saved: Saved, errors: Errors | None) -> bool:
     return errors.rows == saved.rows.used and math.isclose(
         errors.squares / errors.rows, saved.fit.sigma2_ml, rel_tol=1e-6
     )
-
-
-def _rows_by_kind(remarks: Sequence[Remark], size: int) -> Counter[tuple[str, bool]]:
-    masks: dict[tuple[str, bool], Any] = {}
-    for remark in remarks:
-        masks.setdefault((remark.kind, remark.blocks), np.zeros(size, bool))[remark.rows] = True
-    return Counter({kind: int(np.count_nonzero(mask)) for kind, mask in masks.items()})
-
-
-def _notes_by_row(remarks: Sequence[Remark], size: int) -> tuple[Ints, list[str]]:
-    """Each row's note as a code, so that a note shared by many rows is composed once."""
-    codes, texts = np.zeros(size, np.intp), [""]
-    for remark in sorted(remarks, key=lambda remark: not remark.blocks):
-        count = len(remark.messages)
-        pairs, inverse = np.unique(codes[remark.rows] * count + remark.choices, return_inverse=True)
-        codes[remark.rows] = len(texts) + inverse
-        for earlier, choice in (divmod(pair, count) for pair in pairs.tolist()):
-            said = [*filter(None, texts[earlier].split("; ")), remark.messages[choice]]
-            texts.append("; ".join(dict.fromkeys(said)))  # several models may say the same
-    return codes, texts

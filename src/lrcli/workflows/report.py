@@ -16,6 +16,5 @@ def report(spec: ReportSpec) -> FitResult:
 
 
 def result_of(models: Sequence[Saved], spec: Testing) -> FitResult:
-    return concluded(
-        [FittedModel(m) if isinstance(m, Model) else FittedGroups(m) for m in models], spec
-    )
+    fits = [FittedModel(m) if isinstance(m, Model) else FittedGroups(m) for m in models]
+    return concluded(fits, spec, compares=not spec.given("bare"))

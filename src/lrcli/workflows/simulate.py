@@ -57,6 +57,10 @@ class Truth:
             )
         return values
 
+    def columns(self, points: Floats, noise: Floats) -> list[Floats]:
+        """The inputs, and then the target."""
+        return [*points.T, self.values(points) + self.spec.noise * noise]
+
     def in_range(self, shares: Floats) -> Floats:
         low, high = self.spec.range
         return low + (high - low) * shares
@@ -84,15 +88,20 @@ def simulated_csv(spec: SimulateSpec, progress: Progress = no_progress) -> Itera
     truth = Truth.of(spec)
 
     def formatted(block: tuple[Floats, Floats]) -> tuple[int, bytes]:
-        points, noise = block
-        columns = [*points.T, truth.values(points) + spec.noise * noise]
-        return len(noise), csv_rows([number_cells(column) for column in columns])
+        return len(block[0]), csv_rows(list(map(number_cells, truth.columns(*block))))
 
     header, done = csv_line([*truth.inputs, "y"]), 0
     for rows, text in ordered_map(formatted, _draws(truth, spec.rows), spec.threads):
         yield text if done else header + text
         done += rows
         progress("Simulating", done, done / spec.rows)
+
+
+def simulated_columns(spec: SimulateSpec) -> dict[str, Floats]:
+    """The same rows, held in memory."""
+    truth = Truth.of(spec)
+    columns = np.hstack([truth.columns(*block) for block in _draws(truth, spec.rows)])
+    return dict(zip([*truth.inputs, "y"], columns))
 
 
 def _draws(truth: Truth, rows: int) -> Iterator[tuple[Floats, Floats]]:

@@ -1,5 +1,7 @@
 """What a column's cells show. Evidence merges, and the order of the cells never matters to it."""
 
+import itertools
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -18,6 +20,7 @@ from lrcli.spec.groups import Reading
 
 FEW_VALUES = 20
 _GLANCE = 32
+_ZONE = re.compile(r":\d\d.*[-+](?!00:?0*$)\d\d(?::?\d\d)?$")
 _CACHED_CELLS = 2000
 
 
@@ -33,6 +36,7 @@ class Evidence:
     high: float = -np.inf
     is_whole: bool = True
     latest_times: tuple[float, float] = (-1.0, -1.0)  # of those with two fields, and with three
+    has_zone: bool = False  # other than UTC
 
     @staticmethod
     def of(column: Array, reading: Reading, name: str) -> "Evidence":
@@ -63,6 +67,7 @@ class Evidence:
             self.readings[date_format] = span.merge(self.readings.get(date_format))
         self.low, self.high = min(self.low, later.low), max(self.high, later.high)
         self.is_whole &= later.is_whole
+        self.has_zone |= later.has_zone
         short, long = map(max, self.latest_times, later.latest_times)
         self.latest_times = short, long
         return self
@@ -104,9 +109,9 @@ def _of_moments(column: Array) -> Evidence:
     if dates.is_duration(column.type):
         return Evidence(Counter({Form("number", numbers.CLOCK_UNIT): count}), is_whole=False)
     span = dates.Span(count, 0.0, 0.0, frozenset())
-    return Evidence(
-        Counter({Form("date", next(iter(dates.PATTERNS))): count}), readings={dates.ISO: span}
-    )
+    forms = Counter({Form("date", next(iter(dates.PATTERNS))): count})
+    has_zone = getattr(column.type, "tz", None) not in (None, "UTC", "Etc/UTC", "+00:00")
+    return Evidence(forms, readings={dates.ISO: span}, has_zone=has_zone)
 
 
 def _of_decimals(strings: Array) -> Evidence | None:
@@ -156,6 +161,7 @@ def _of_distinct(cells: Array, counts: Ints, reading: Reading, name: str) -> Evi
         whole.max(initial=-np.inf),
         found.whole_numbers is not None,
         found.latest_times,
+        bool(spans) and any(map(_ZONE.search, itertools.islice(found.words, _GLANCE))),
     )
 
 

@@ -92,8 +92,12 @@ class Splitter:
         reading = pyarrow.csv.ReadOptions(
             use_threads=False, block_size=len(data) + 1, column_names=self._names
         )
+        has_quotes = b'"' in data  # Arrow is quicker if it need not look for them
         parsing = pyarrow.csv.ParseOptions(
-            delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False
+            delimiter=delimiter,
+            quote_char='"' if has_quotes else False,
+            newlines_in_values=has_quotes,
+            ignore_empty_lines=False,
         )
         for conversion in self._conversions:
             with suppress(pa.ArrowInvalid):

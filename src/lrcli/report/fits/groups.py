@@ -1,11 +1,21 @@
 """The fits of groups, for people: a row for each of a few, and a summary of many."""
 
+import itertools
+
 import numpy as np
 
 from lrcli.report.document import Facts, Grid, Part, aligned, filled, number, on_the_point, share
 from lrcli.report.fits.checks import several_check_parts
 from lrcli.report.fits.long_table import long_table
-from lrcli.report.fits.one import Shown, design_facts, losses, rows_line, solver_line
+from lrcli.report.fits.one import (
+    LONGEST_FORMULA,
+    Shown,
+    design_facts,
+    losses,
+    model_parts,
+    rows_line,
+    solver_line,
+)
 from lrcli.report.fits.tests import test_parts
 from lrcli.results.fits import FittedGroups
 from lrcli.results.groups import GroupedModel
@@ -23,7 +33,7 @@ def group_parts(groups: FittedGroups, source: str, shown: Shown) -> list[Part]:
         "none"
     }
     pairs = [
-        ("Model", shortened(model.design.formula, 200)),
+        ("Model", shortened(model.design.formula, LONGEST_FORMULA)),
         ("By", f"{listed(model.levels)}: {counted(len(model), 'group')}{failed}"),
         ("Rows", rows_line(model.rows, source)),
         ("Left out", losses(groups.left_out) if groups.left_out else ""),
@@ -43,6 +53,9 @@ def group_parts(groups: FittedGroups, source: str, shown: Shown) -> list[Part]:
         for at in range(len(model))
         if (f := groups.fitted(at))
     ]
+    if shown.details:
+        reports = ([name, *model_parts(fitted, source, shown)] for name, fitted in fits)
+        return [overview, _listing(model), *itertools.chain(*reports)]
     checks = several_check_parts([(name, fitted.checks) for name, fitted in fits], shown.checks)
     return [overview, _listing(model), *checks, *test_parts(fits)]
 

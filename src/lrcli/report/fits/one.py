@@ -12,9 +12,11 @@ from lrcli.report.fits.coefficients import coefficient_grid, inflated_terms
 from lrcli.report.fits.tests import test_parts
 from lrcli.results.fits import FittedModel, LeftOut, TestPrediction
 from lrcli.results.model import CandidateRow, Model, RowCounts, TestFigures
+from lrcli.spec.commands import Tabling
 from lrcli.text import counted, listed, shortened
 
 EXACT = "exact least squares"
+LONGEST_FORMULA = 400
 _SCALES = {"none": "", "minmax": ", min-max scaled", "standard": ", standardised"}
 _CANDIDATES_SHOWN = 21
 _PREDICTIONS_SHOWN = 5
@@ -27,12 +29,13 @@ class Shown(NamedTuple):
 
     details: bool = False
     checks: bool = False
+    table: Tabling = Tabling()
 
 
 def model_parts(fitted: FittedModel, source: str, shown: Shown) -> list[Part]:
     model, left_out = fitted.model, fitted.left_out
     written = equation(model)
-    formula = [("Model", shortened(model.design.formula, 200))]
+    formula = [("Model", shortened(model.design.formula, LONGEST_FORMULA))]
     parts: list[Part] = [
         Facts([("Fit", written)] if written else formula),
         coefficient_grid(model, set(left_out.affected_terms if left_out else ()), shown.details),

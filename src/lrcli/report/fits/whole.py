@@ -1,8 +1,11 @@
 """A result's report, in each of its forms."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
+from lrcli import limits
+from lrcli.errors import UsageError
 from lrcli.report.document import Part, Picture, csv_lines
 from lrcli.report.fits.content import result_content
 from lrcli.report.fits.groups import group_parts
@@ -22,7 +25,8 @@ def fit_report(
     result: FitResult, shown: Shown = _USUAL, pictures: Sequence[Picture] = ()
 ) -> Report:
     content, csv = partial(result_content, result), partial(_csv, result)
-    return Report(content, csv, lambda: [*_parts(result, shown), *pictures], result.notes.messages)
+    notes = [] if shown.table.bare else result.notes.messages
+    return Report(content, csv, lambda: [*_parts(result, shown), *pictures], notes)
 
 
 def _csv(result: FitResult) -> Iterable[bytes]:
@@ -31,7 +35,19 @@ def _csv(result: FitResult) -> Iterable[bytes]:
     return long_table([fit.model for fit in result.fits]).csv()
 
 
+def _columns(fit: FittedModel | FittedGroups) -> list[FittedModel]:
+    if isinstance(fit, FittedModel):
+        return [fit]
+    if len(groups := fit.model) > limits.FITS:
+        raise UsageError(f"A table has up to {limits.FITS} columns, and these are {len(groups):,}.")
+    fits = {groups.name(at): own for at in range(len(groups)) if (own := fit.fitted(at))}
+    return [replace(own, model=replace(own.model, label=name)) for name, own in fits.items()]
+
+
 def _parts(result: FitResult, shown: Shown) -> list[Part]:
+    if shown.table.table_flags:
+        columns = [column for fit in result.fits for column in _columns(fit)]
+        return side_by_side(columns, result.comparisons, result.data_name, shown)
     parts: list[Part] = [result.target_guess] if result.target_guess else []
     source = result.data_name
     plain = [f for f in result.fits if isinstance(f, FittedModel)]

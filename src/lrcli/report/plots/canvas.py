@@ -78,6 +78,16 @@ def image_format(path: str) -> str:
     return suffix[1:]
 
 
+class _NotebookFigure(Figure):
+    """Notebooks draw a plain Figure only once pyplot has been used."""
+
+    def _repr_png_(self) -> bytes:
+        data = io.BytesIO()
+        with styled():
+            self.savefig(data, format="png")
+        return data.getvalue()
+
+
 class Canvas:
     """Panels above a shared legend and a footnote, so that neither can cover data."""
 
@@ -90,7 +100,7 @@ class Canvas:
         rows = rows or math.ceil(panels / columns)
         self.width = {1: 7.5, 2: 9.6, 3: 12.6}.get(columns, 4 + 2.4 * columns)
         height = height or (4.8 if columns == 1 else 4.4 if rows == 1 else 2.8 * rows + 1)
-        self.figure = Figure((self.width, height), layout="constrained")
+        self.figure = _NotebookFigure((self.width, height), layout="constrained")
         self._body = self.figure.add_subfigure(self.figure.add_gridspec()[0])
         self._grid = self._body.add_gridspec(rows, columns)
         self.axes: list[Axes] = []
@@ -145,6 +155,8 @@ class Canvas:
         for axes in self.axes:
             axes.set_xlabel(axes.get_xlabel() if spec.xlabel is None else visible(spec.xlabel))
             axes.set_ylabel(axes.get_ylabel() if spec.ylabel is None else visible(spec.ylabel))
+            if spec.yrange:
+                axes.set_ylim(spec.yrange)
         if spec.size:
             self.width, self._is_sized = spec.size[0], True
             self.figure.set_size_inches(spec.size[0], spec.size[1])
@@ -212,6 +224,8 @@ def log_axis(axes: Axes, name: str, low: float, high: float) -> None:
 def label_axes(axes: Axes, x: str | Variable, y: str, title: str = "") -> None:
     if isinstance(x, Variable) and x.kind == "date":
         axes.xaxis_date()  # Matplotlib counts days from 1970 too
+        if axes.get_gridspec().ncols > 1:
+            axes.xaxis.get_major_locator().minticks = 3  # so that the labels stay apart
     elif axes.get_xscale() == "linear":
         axes.locator_params(axis="x", nbins=5 if axes.get_gridspec().ncols < 4 else 4)
     axes.set_xlabel(literal(x.name if isinstance(x, Variable) else x, 44))

@@ -216,9 +216,9 @@ def draw_coefficients(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
             first = every[names[0]].term
             every_nth = -(-len(names) // 16)
             label_axes(axes, first.categories[0], effect_name, title or first.name)
-            axes.set_xticks(
-                range(len(names))[::every_nth], [every[n].level for n in names][::every_nth]
-            )
+            levels = [every[name].level for name in names]
+            ticked = slice(levels.index("0") % every_nth if "0" in levels else 0, None, every_nth)
+            axes.set_xticks(range(len(names))[ticked], levels[ticked])
             axes.axhline(0, **TRUTH)
             axes.set_ylim(limits)
         else:
@@ -228,7 +228,7 @@ def draw_coefficients(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
             axes.set(ylim=(len(names) - 0.4, -0.6), xlim=limits)
             axes.tick_params(labelleft=at % 4 == 0)
     if studied and not spec.terms and len(every) > count:
-        canvas.footnote("--terms picks the other terms.")
+        canvas.footnote("The other terms are not drawn.")
     if count > len(names):
         canvas.footnote(f"The {len(names)} largest of {count:,} terms; --terms picks others.")
     return canvas

@@ -4,6 +4,7 @@ import numpy as np
 
 from lrcli.design.frame import Variable
 from lrcli.report.plots.canvas import (
+    POINTS,
     TRUTH,
     line_style,
 )
@@ -30,6 +31,8 @@ def draw_curves(panel: Panel, layer: Layer, sweep: Sweep, split: Variable | None
     if panel.spec.truth and not layer.turn:
         panel.anchors.append(sweep.truth(panel.spec.truth))
         canvas.line(axes, x, panel.drawn(panel.anchors[-1]), "truth", **TRUTH)
+    if model and not layer.turn and sweep.along.kind == "date":
+        _mark_end_of_training(panel, sweep)
     lines = lines_of(layer, split, len(x))
     has_bands = panel.spec.given("interval") or (not layer.label and len(lines) <= _MOST_BANDS)
     for label, turn, level in lines:
@@ -69,3 +72,10 @@ def draw_curves(panel: Panel, layer: Layer, sweep: Sweep, split: Variable | None
             canvas.footnote(f"Bands are {panel.interval_name} intervals.")
         else:
             canvas.key(f"{panel.interval_name} band", band)
+
+
+def _mark_end_of_training(panel: Panel, sweep: Sweep) -> None:
+    end, x = sweep.along.high, sweep.x
+    if x[0] < end < x[-1] - 0.04 * (x[-1] - x[0]):
+        line = panel.axes.axvline(end, color=POINTS, linestyle=":", linewidth=1.4)
+        panel.canvas.key("end of the training rows", line)

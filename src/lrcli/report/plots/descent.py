@@ -23,6 +23,7 @@ from lrcli.report.plots.canvas import (
 )
 from lrcli.report.plots.sweep import Sweep, note_held
 from lrcli.results.model import Descent, Landscape
+from lrcli.results.points import Points
 from lrcli.spec.plot import PlotSpec
 from lrcli.text import counted, listed, quoted, suggestion
 from lrcli.workflows.plot_data import Subject, partial_residuals
@@ -106,6 +107,8 @@ def draw_cost(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
         costs = np.where(costs < 1e8 * costs[0], costs, np.nan)
         axes = canvas.axes[at if spec.panels else 0]
         canvas.line(axes, steps, costs, run.label, **line_style(at))
+        if spec.data and (points := run.subject.points):
+            drawn.append(_draw_cost_on(canvas, axes, run, points, at))
         least = run.landscape.surface.cost(run.landscape.optimum[:, None])[0]
         floor = axes.axhline(least, color="black", linestyle=":", linewidth=1.2)
         drawn.append(np.r_[costs[0] * 10 if run.diverges else costs, costs[0], least])
@@ -124,6 +127,22 @@ def draw_cost(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
             axes.xaxis.set_major_formatter("{x:g}")
         label_axes(axes, "iteration", "cost J")
     return canvas
+
+
+def _draw_cost_on(canvas: Canvas, axes: Axes, run: _Run, points: Points, turn: int) -> Floats:
+    """On other rows, the cost may turn upwards: where it does is the place to stop early."""
+    steps = run.shown_steps(0) if run.recorded else thinned(run.steps)
+    rows = run.subject.model.design.working_rows(points.frame) @ run.landscape.to_working
+    errors = rows @ run.path(steps) - points.actual[:, None]
+    costs = np.average(errors**2, axis=0, weights=points.weights) / 2
+    costs = np.where(costs < 1e8 * costs[0], costs, np.nan)
+    label = f"{run.label}, on {points.frame.origins[0][0]}"
+    canvas.line(axes, steps, costs, label, **line_style(turn) | {"linestyle": "--"})
+    if (best := int(np.nanargmin(costs))) and costs[best] < 0.99 * costs[-1]:
+        ring = axes.plot(steps[best], costs[best], "o", ms=11, mfc="none", color="black")[0]
+        canvas.key("best place to stop", ring)
+    canvas.note_sample(points)
+    return costs[:1] if run.diverges else costs
 
 
 def _axis_terms(run: _Run, asked: Sequence[str] | None, count: int = 2) -> dict[str, int]:
@@ -208,8 +227,10 @@ def draw_bowl(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
         surface, optimum = run.landscape.surface, run.landscape.optimum
         path = run.path(np.arange(min(run.steps, spec.steps or (4 if run.diverges else 20)) + 1))
         reach = 1.15 * np.abs(path[at] - optimum[at]).max() or 1.0
-        thetas = np.tile(optimum[:, None], 200)
-        thetas[at] = np.linspace(*(spec.range or (optimum[at] - reach, optimum[at] + reach)), 200)  # type: ignore[call-overload]
+        low, high = spec.range or (optimum[at] - reach, optimum[at] + reach)
+        along, others = np.ones(len(optimum)), np.arange(len(optimum)) != at
+        along[others] = -np.linalg.lstsq(surface.root[:, others], surface.root[:, at])[0]
+        thetas = optimum[:, None] + np.outer(along, np.linspace(low, high, 200) - optimum[at])
         canvas.line(axes, thetas[at], surface.cost(thetas), "cost", color=COLOURS[0])
         steps = {"color": COLOURS[1], "linewidth": 1.2, "marker": "o", "markersize": 4}
         canvas.line(axes, path[at], surface.cost(path), "steps of descent", **steps)
@@ -220,10 +241,12 @@ def draw_bowl(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
         scaled = " (scaled)" if run.subject.model.method.scale != "none" else ""
         label_axes(axes, f"θ for {name}{scaled}", "cost J", run.label)
         frame_x(axes, thetas[at])
+        if path.shape[1] <= run.steps and not run.diverges:
+            canvas.footnote(f"The first {path.shape[1] - 1} steps.")
         _note_batches(canvas, run)
         if len(optimum) > 1:
             canvas.footnote(
-                "The bowl holds the other coefficients at their optimum, so steps lie above it."
+                "In the bowl the other coefficients are at their best, so steps lie above it."
             )
     return canvas
 

@@ -19,7 +19,7 @@ from lrcli.report.plots.canvas import (
 from lrcli.results.points import Points
 from lrcli.spec.plot import PlotSpec
 from lrcli.text import listed
-from lrcli.workflows.plot_data import Subject
+from lrcli.workflows.plot_data import Subject, axis_variable
 
 _COOKS_DISTANCES = {0.5: ":", 1.0: "-."}
 
@@ -68,9 +68,11 @@ def draw_residuals(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
         quantiles = np.array(
             [NormalDist().inv_cdf((i + 0.5) / len(ordered)) for i in range(len(ordered))]
         )
+        along = axis_variable(subject.model.design, spec.along) if spec.along else None
+        x = points.frame.number(along.name) if along else points.predicted
         canvas.scatter(
             against_fitted,
-            points.predicted,
+            x,
             residuals,
             "" if alone else subject.label,
             colour,
@@ -79,7 +81,7 @@ def draw_residuals(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
         canvas.scatter(spread, points.predicted, np.sqrt(np.abs(standardised)), colour=colour)
         canvas.scatter(leverage, influence.leverages, standardised, colour=colour)
         if alone:
-            _draw_trend(canvas, against_fitted, points.predicted, residuals)
+            _draw_trend(canvas, against_fitted, x, residuals)
             _draw_trend(canvas, spread, points.predicted, np.sqrt(np.abs(standardised)))
             _draw_cooks_distance(canvas, leverage, subject, points)
         against_fitted.axhline(0, **TRUTH)
@@ -87,7 +89,8 @@ def draw_residuals(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
         prefix = f"{subject.label}: " if spec.panels else ""
         fitted = f"fitted {subject.model.design.target_name}"
         residual = "weighted residual" if subject.model.design.weights else "residual"
-        label_axes(against_fitted, fitted, residual, prefix + "Residuals against fitted")
+        title = f"Residuals against {along.name if along else 'fitted'}"
+        label_axes(against_fitted, along or fitted, residual, prefix + title)
         label_axes(normal, "normal quantile", "standardised residual", prefix + "Normal Q-Q")
         label_axes(spread, fitted, "√|standardised residual|", prefix + "Scale-location")
         if not has_leverages:
@@ -97,7 +100,7 @@ def draw_residuals(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
         label_axes(leverage, "leverage", "standardised residual", prefix + "Leverage")
         if spec.range:
             against_fitted.set_xlim(spec.range)
-            spread.set_xlim(spec.range)
+            spread.set_xlim(None if along else spec.range)
         canvas.note_sample(points)
     return canvas
 

@@ -13,6 +13,7 @@ from lrcli.report.plots.kinds import KINDS, check_kind
 from lrcli.results.groups import Saved
 from lrcli.spec.plot import PlotSpec
 from lrcli.workflows.plot import data_alone, subjects_for
+from lrcli.workflows.plot_data import with_shared_axis
 
 
 def plot_figure(
@@ -21,7 +22,10 @@ def plot_figure(
     """With its image in the format of `path`, and the notes on reading its rows."""
     image_format(path)
     subjects, notes = subjects_for(models, spec, KINDS[spec.kind].reads_data, progress)
+    subjects = with_shared_axis(subjects) if spec.kind == "fit" else subjects
     kind = check_kind(spec, subjects)
+    if spec.data and not kind.reads_data and all(subject.group is None for subject in subjects):
+        notes.add(f"--data does nothing here, since --kind {spec.kind} draws no rows.")
     with styled():
         if subjects:
             canvas = kind.figure(subjects, spec)

@@ -80,6 +80,10 @@ def _split(layer: Layer, along: Variable, spec: PlotSpec) -> Variable | None:
         if layer.label:
             raise UsageError("--lines colours the levels of one model. Give --panels.")
         return feature_named(able, spec.lines or "", "--lines")
+    if layer.model and layer.model.method.lasso:  # the levels of one that it zeroed share a line
+        pairs = zip(design.columns, layer.model.coefficients)
+        used = {name for column, row in pairs if row.estimate for name in column.term.categories}
+        able = [variable for variable in able if variable.name in used]
     crossed = {
         n
         for t in design.terms

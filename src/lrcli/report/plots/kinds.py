@@ -86,7 +86,12 @@ KINDS = {
         requires_data=True,
     ),
     "residuals": Kind(
-        "Residuals", diagnostics.draw_residuals, (_RESIDUALS,), reads_data=True, requires_data=True
+        "Residuals",
+        diagnostics.draw_residuals,
+        (_RESIDUALS,),
+        ("along",),
+        reads_data=True,
+        requires_data=True,
     ),
     "coefficients": Kind(
         "Coefficients", coefficients.draw_coefficients, (_VARYING,), ("terms", "per")
@@ -106,6 +111,7 @@ KINDS = {
         descent.draw_cost,
         (_DESCENT,),
         _RERUN,
+        reads_data=True,
         is_routine=lambda model: model.descent,
     ),
     "contour": Kind(

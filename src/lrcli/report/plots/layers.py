@@ -9,8 +9,9 @@ from lrcli.core.arrays import Floats, Ints
 from lrcli.core.distributions import t_quantile
 from lrcli.design.arithmetic import INVERSE_LOGS, evaluate, logged_column
 from lrcli.design.design import Design
-from lrcli.design.frame import Frame, Variable
+from lrcli.design.frame import LINE_BITS, Frame, Variable
 from lrcli.report.plots.canvas import (
+    COLOURS,
     POINTS,
     Axes,
     Canvas,
@@ -30,6 +31,8 @@ from lrcli.workflows.plot_data import (
     levels_of,
     partial_residuals,
 )
+
+_BY_FILE = (POINTS, COLOURS[4], COLOURS[5])  # such as training, validation and test rows
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,10 @@ class Panel:
             )
         elif layer.is_group and layer.label:
             self.canvas.scatter(self.axes, x, self.drawn(y), "", line_style(layer.turn)["color"])
+        elif 1 < len(origins := points.frame.origins) <= len(_BY_FILE):
+            for at, ((name, _), colour) in enumerate(zip(origins, _BY_FILE)):
+                own = points.frame.places >> LINE_BITS == at
+                self.canvas.scatter(self.axes, x[own], self.drawn(y)[own], name, colour)
         else:
             self.canvas.scatter(
                 self.axes, x, self.drawn(y), "data" if model is not None else "", POINTS

@@ -87,9 +87,13 @@ def _draw_tradeoff(canvas: Canvas, axes: Axes, result: BiasvarResult) -> None:
     is_log = max(losses) > 8 * min(losses) > 0
     parts = [getattr(model, name) for model in models for name in (bias, "variance")]
     floor = max(min(filter(None, parts), default=0) / 10, min(losses) / 1e4) if is_log else 0.0
+    # Of two sweeps, the lines run along the second, and start afresh for each value of the first.
+    firsts = [model.label.rpartition(", ")[0] for model in models]
+    breaks = [at for at in range(1, len(models)) if firsts[at] != firsts[at - 1]]
     for label, (name, colour, marker) in series.items():
         values = [max(getattr(model, name), floor) for model in models]
-        canvas.line(axes, x, values, label, color=colour, marker=marker)
+        across, up = np.insert(np.array([x, values], float), breaks, np.nan, axis=1)
+        canvas.line(axes, across, up, label, color=colour, marker=marker)
     if min(parts) < floor:
         canvas.footnote(f"Values under {floor:.1g}, zeros included, are drawn there.")
     if models[0].noise:

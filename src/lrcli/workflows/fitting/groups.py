@@ -24,14 +24,12 @@ from lrcli.data.tally import Tally
 from lrcli.design.arithmetic import evaluate
 from lrcli.design.design import Design
 from lrcli.errors import DataError, LrcliError
-from lrcli.formula.expression import parsed
 from lrcli.formula.terms import category_columns
-from lrcli.formula.tree import Operation, Text, spelled
 from lrcli.io import arrow
 from lrcli.io.arrow import Array
 from lrcli.notes import Notes
 from lrcli.results.fits import FittedGroups, FittedModel
-from lrcli.results.groups import GroupedModel
+from lrcli.results.groups import GroupedModel, level_conditions
 from lrcli.results.model import RowCounts
 from lrcli.text import counted, listed, plain_number
 from lrcli.workflows.fitting import stacking
@@ -154,13 +152,9 @@ def _fit_group(
 ) -> FittedModel:
     spec = task.spec
     if spec.test:
-        tests = (
-            Operation(
-                "==", (name if name in dataset.names else parsed(name), Text(own[groups[at]]))
-            )
-            for name, own in levels.items()
-        )
-        spec = spec.replaced(where=(*spec.where, *map(spelled, tests)))
+        group = {name: own[groups[at]] for name, own in levels.items()}
+        derived = [name for name in levels if name not in dataset.names]
+        spec = spec.replaced(where=(*spec.where, *level_conditions(group, derived)))
     reading, fitting = (Task(spec, task.blueprint, Notes()) for _ in range(2))
     (gathered,) = gather_moments([reading], dataset)
     fitted = fit_one(fitting, gathered, dataset)

@@ -30,6 +30,7 @@ from lrcli.spec.fit import FitSpec
 from lrcli.workflows.preparing import receipt
 from lrcli.workflows.preparing.moments import Gathered, Task
 
+_OF_ERRORS = ("spread", "order")  # the checks that matter only to standard errors
 _LANDSCAPE_TERMS = 50  # an exact fit with no more terms can still be plotted as descent
 
 
@@ -71,6 +72,8 @@ def fit_one(task: Task, gathered: Gathered, dataset: Dataset) -> FittedModel:
         candidates=candidate_rows(solved, chosen, test) or tuple(fit.trials),
         path=penalty_path(solved, chosen),
     )
+    if spec.test_size and spec.output:
+        notes.add("The saved model has not seen the test rows. Without --test-size, it fits all.")
     left_out = replace(left_out_of(task, dataset), singletons=gathered.tally.fates["singleton"])
     receipt.note_effects(moments, notes)
     if not fit.estimate.active.all():
@@ -94,6 +97,8 @@ def _checked(
     is_wanted = spec.checks or (is_routine(problem.rows, problem.size) and not moments.effects)
     if is_wanted and (found := run_checks(moments, sample, spec.errors, dataset)):
         checks, suspects = found
+        if spec.select:  # which gives no standard errors to mend
+            checks = replace(checks, failed=[f for f in checks.failed if f.check not in _OF_ERRORS])
     if suspects and (ruling := ruling_rows(moments, suspects, fit.is_least_squares)):
         may_resist = ruling.is_resistible and not (spec.penalised or moments.effects)
         if not (spec.resists and may_resist):

@@ -20,7 +20,9 @@ _GROUP_WARNINGS = 10
 _COMPARED_GROUPS = 1000
 
 
-def concluded(fits: Sequence[FittedModel | FittedGroups], spec: Testing) -> FitResult:
+def concluded(
+    fits: Sequence[FittedModel | FittedGroups], spec: Testing, compares: bool = True
+) -> FitResult:
     """With their tests, and their notes gathered. A test must suit at least one of the fits."""
     if spec.anova or spec.hypothesis:
         asked = _Asked(spec)
@@ -30,7 +32,8 @@ def concluded(fits: Sequence[FittedModel | FittedGroups], spec: Testing) -> FitR
         if isinstance(fit, FittedGroups):
             _summarise_groups(fit)
     notes = _gathered({fit.model.label: fit.notes for fit in fits})
-    pairs = [pair for a, b in itertools.pairwise(fits) for pair in _pairs(a, b, notes)]
+    neighbours = itertools.pairwise(fits) if compares else ()
+    pairs = [pair for a, b in neighbours for pair in _pairs(a, b, notes)]
     return FitResult(fits, notes, [found for pair in pairs if (found := _compared(*pair, notes))])
 
 
@@ -150,6 +153,8 @@ def _compared(first: Model, second: Model, notes: Notes) -> Comparison | None:
         for m in (first, second)
     ]
     if structures[0] != structures[1] or first.method.estimator == "bayes":
+        if first.design.terms == second.design.terms and structures[0][1] != structures[1][1]:
+            notes.add("Absorbed effects get no F test. Written as terms, C(COL), they do.")
         return None
     added = added_columns(smaller, larger)
     refusal = f"No F test of {quoted(smaller.label)} against {quoted(larger.label)}"

@@ -13,7 +13,7 @@ from lrcli.design.bases import SETTINGS
 from lrcli.design.frame import Variable
 from lrcli.design.levels import level_key
 from lrcli.errors import DataError, UsageError
-from lrcli.formula.expression import column_of, columns_in, parse_expression
+from lrcli.formula.expression import column_of, columns_in, parse_expression, parsed
 from lrcli.formula.names import ColumnNames, backticked
 from lrcli.formula.parser import RightSide, Vocabulary, parse_right_side, parse_target, parse_terms
 from lrcli.formula.terms import (
@@ -29,7 +29,7 @@ from lrcli.formula.terms import (
     expressions_in,
     number_columns,
 )
-from lrcli.formula.tree import Expression, spelled
+from lrcli.formula.tree import Expression, calendar_columns, spelled
 from lrcli.notes import Notes
 from lrcli.spec.groups import Modelling
 from lrcli.text import flag_value, listed, quoted, visible
@@ -121,13 +121,12 @@ class Drafter:
             raise UsageError("The model has no terms and no intercept. Name features with -x.")
         for name in (name for name in identified if name not in derived):
             self.read.consult_for_identities(name)
-        expressions = [*filter(None, [target, weights]), *derived, *expressions_in(products)]
+        others = [*filter(None, [target, weights]), *derived]
         unfillable = taken | set(columns_in(*derived))
         imputed = set(self.columns.names) - unfillable if spec.missing == "impute" else set()
-        variables = Typist(self.read, self.ordinal).variables(
-            expressions, categories_in(products), imputed
-        )
+        variables = Typist(self.read, self.ordinal).variables(others, products, imputed)
         variables += [Variable(text, "number", is_derived=True) for text in dict.fromkeys(derived)]
+        self._note_zones([*others, *expressions_in(products), self.dataset.condition])
         if unused := sorted(
             {*self.categorical, *self.ordinal} - {v.name for v in variables} - taken
         ):
@@ -136,7 +135,7 @@ class Drafter:
             )
         left_out = self._note_left_out({*number_columns(products), *category_columns(products)})
         rule = RowRule(
-            tuple(variables),
+            tuple(dict.fromkeys(variables)),
             weights,
             clusters,
             frozenset(taken),
@@ -157,6 +156,14 @@ class Drafter:
             left_out,
             *counts,
         )
+
+    def _note_zones(self, expressions: Sequence[str]) -> None:
+        dated = (name for text in expressions if text for name in calendar_columns(parsed(text)))
+        if zoned := [name for name in dict.fromkeys(dated) if self.read.evidence(name).has_zone]:
+            self.notes.warn(
+                f"The hours, days and months of {listed(zoned)} are those of UTC, and not of its "
+                "own time zone. For the local ones, save the times without their zone."
+            )
 
     def _later_parts(self) -> RightSide:
         """Those after a |, whose columns `.` must not stand for."""

@@ -9,8 +9,8 @@ from lrcli.design.frame import Variable
 from lrcli.design.levels import level_key
 from lrcli.errors import DataError, UsageError
 from lrcli.formula.expression import columns_in, parsed
-from lrcli.formula.terms import Category
-from lrcli.formula.tree import Operation, Use, spelled, uses
+from lrcli.formula.terms import Basis, Power, Product, categories_in, expressions_in
+from lrcli.formula.tree import Operation, Use, may_pass_gaps, spelled, uses
 from lrcli.text import flag_value, quoted, visible
 
 
@@ -20,14 +20,24 @@ class Typist:
     ordinal: Mapping[str, tuple[str, ...]]
 
     def variables(
-        self, expressions: Sequence[str], categories: Sequence[Category], imputed: set[str]
+        self, others: Sequence[str], products: Sequence[Product], imputed: set[str]
     ) -> list[Variable]:
-        """In the table's order, with the derived ones last."""
+        """For the terms and some other expressions: in the table's order, the derived ones last."""
+        categories = dict.fromkeys(categories_in(products))
+        plain = [category.column for category in categories if not category.is_derived]
         by_column: dict[str, list[Use]] = {}
-        for use in (use for text in expressions for use in uses(parsed(text))):
-            by_column.setdefault(use.column, []).append(use)
-        plain = [c.column for c in dict.fromkeys(categories) if not c.is_derived]
-        variables = [v for name, own in by_column.items() for v in self._used(name, own, plain)]
+        for text in [*others, *expressions_in(products)]:
+            for use in uses(parsed(text)):
+                by_column.setdefault(use.column, []).append(use)
+        choices = _choices(products)
+        strict = [*others, *(text for text in expressions_in(products) if text not in choices)]
+        needed = {u.column for text in strict for u in uses(parsed(text)) if u.need != "gaps"}
+        needed |= {*plain, *imputed.intersection(columns_in(*choices))}
+        variables = [
+            replace(variable, is_optional=name not in needed)
+            for name, own in by_column.items()
+            for variable in self._used(name, own)
+        ]
         variables += map(self._category, plain)
         variables.sort(key=lambda variable: self.read.table.columns.position(variable.name))
         variables = [replace(v, imputed=v.name in imputed and not v.is_optional) for v in variables]
@@ -35,31 +45,29 @@ class Typist:
             if name in imputed and any(use.need == "gaps" for use in own):
                 gaps = spelled(Operation("missing", (name,)))
                 variables.append(Variable(gaps, "number", is_derived=True))
-        for category in (c for c in dict.fromkeys(categories) if c.is_derived):
-            fills = imputed.issuperset(columns_in(category.column))
+        # A row is dropped only if its gaps leave one of these without a value.
+        for text in dict.fromkeys(
+            f.expression for p in products for f in p if isinstance(f, Power)
+        ):
+            if text in choices and not needed.issuperset(columns_in(text)):
+                variables.append(Variable(text, "number", is_derived=True))
+        for category in (c for c in categories if c.is_derived):
+            fills = not imputed.isdisjoint(columns_in(category.column))
+            name, levels = category.column, natural_levels(category)
             variables.append(
-                Variable(
-                    category.column,
-                    "category",
-                    imputed=fills,
-                    levels=natural_levels(category),
-                    is_derived=True,
-                )
+                Variable(name, "category", imputed=fills, levels=levels, is_derived=True)
             )
         return variables
 
-    def _used(self, name: str, own: list[Use], categories: list[str]) -> Iterator[Variable]:
+    def _used(self, name: str, own: list[Use]) -> Iterator[Variable]:
         needs = {use.need for use in own}
-        is_optional = needs == {"gaps"} and name not in categories
         is_quantity = name in self.ordinal or self.read.profile(name).kind in ("number", "date")
         if "numbers" in needs or (is_quantity and needs != {"levels"}):
-            yield replace(self._numeric(name), is_optional=is_optional)
+            yield self._numeric(name)
         if "levels" in needs or not (is_quantity or "numbers" in needs):
             self._refuse_nested(name)
             levels = tuple(level for use in own for level in use.levels)
-            yield Variable(
-                name, "text", levels=() if "either" in needs else levels, is_optional=is_optional
-            )
+            yield Variable(name, "text", levels=() if "either" in needs else levels)
 
     def _category(self, name: str) -> Variable:
         self._refuse_nested(name)
@@ -92,3 +100,9 @@ class Typist:
         if profile.kind == "date":
             return Variable(name, "date", date_format=profile.date_format)
         return Variable(name, "number", profile.unit)
+
+
+def _choices(products: Sequence[Product]) -> set[str]:
+    """The terms' expressions that may have a value despite a gap, as `a and b` may."""
+    inputs = {text for p in products for f in p if isinstance(f, Basis) for text in f.inputs}
+    return {text for text in expressions_in(products) if may_pass_gaps(parsed(text))} - inputs

@@ -119,8 +119,20 @@ class _Experiment:
         # The fit sees y only through its projection on the span, so that is all the noise it gets.
         span = np.linalg.qr(rows)[0]
         fits = self.root @ swept.fit(rows, np.dstack([targets, signal, span]))
+        gains = (fits[:, :, 2:] ** 2).sum(axis=(1, 2))
         return _Fits(
-            Spread.of(fits[:, :, 0]), Spread.of(fits[:, :, 1]), float((fits[:, :, 2:] ** 2).sum())
+            Spread.of(fits[:, :, 0]),
+            Spread.of(fits[:, :, 1]),
+            float(gains.sum()),
+            float(gains.max()),
+        )
+
+    def is_rough(self, fits: "_Fits") -> bool:
+        """Whether another seed would give much other figures, since a few data sets make them."""
+        datasets, noise = fits.drawn.count, self.truth.spec.noise**2
+        is_ruled = fits.largest_gain > max(0.2, 4 / datasets) * fits.noise_gain
+        return noise > 0 and (
+            is_ruled or fits.expected.scatter / self.count / datasets**2 > noise / 20
         )
 
     def outcome(self, fits: "_Fits") -> tuple[Decomposition, Curves]:
@@ -147,10 +159,12 @@ class _Fits:
     drawn: Spread
     expected: Spread  # over the noise, for each data set's inputs, where that can be had
     noise_gain: float  # summed over data sets: the variance that noise of sd 1 adds to the fit
+    largest_gain: float = 0.0  # of any one data set
 
     def merge(self, later: "_Fits") -> "_Fits":
         gain = self.noise_gain + later.noise_gain
-        return _Fits(self.drawn.merge(later.drawn), self.expected.merge(later.expected), gain)
+        drawn, expected = self.drawn.merge(later.drawn), self.expected.merge(later.expected)
+        return _Fits(drawn, expected, gain, max(self.largest_gain, later.largest_gain))
 
 
 def _spreads(group: list[_Experiment], spec: BiasvarSpec, progress: Progress) -> list[_Fits]:
@@ -179,12 +193,11 @@ def simulated(spec: BiasvarSpec, progress: Progress) -> BiasvarResult:
         group = [experiment for experiment in experiments if experiment.swept.rows == rows]
         spreads.update(zip(group, _spreads(group, spec, progress)))
     models, curves = map(list, zip(*(each.outcome(spreads[each]) for each in experiments)))
-    if any(
-        fits.expected.scatter / each.count / spec.datasets**2 > 0.05 * spec.noise**2 > 0
-        for each, fits in spreads.items()
-    ):
-        notes.add(
-            "Some fits vary so much that their figures are rough. More --datasets steadies them."
+    if rough := [each.swept.label for each in experiments if each.is_rough(spreads[each])]:
+        notes.warn(
+            f"A few wild fits make most of the variance of {'; '.join(rough[:6])}, so the figures "
+            "are "
+            "rough, and change with the seed. --sampling grid has no such data sets."
         )
     along = truth.inputs[0] if len(truth.inputs) == 1 else None
     subject = f"y = {visible(truth.expression)} + noise of sd {spec.noise:g}"
