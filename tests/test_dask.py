@@ -99,6 +99,7 @@ def test_byte_ranges_give_the_local_answer(cli, cluster, table, flags):
 )
 def test_many_fits_give_the_local_answers(cli, cluster, table, monkeypatch, flags):
     monkeypatch.setattr("lrcli.data.group_datasets.HELD_ROWS", 100)
+    monkeypatch.setattr("lrcli.data.group_datasets._WHOLE_CELLS", 0)
     found, expected = (
         cli.fit("p.csv", *flags, *more)["fits"] for more in (["--scheduler", cluster.address], [])
     )

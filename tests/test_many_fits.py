@@ -38,6 +38,7 @@ def big(blocks_of, monkeypatch):
     def shrink():
         blocks_of(12_000)
         monkeypatch.setattr("lrcli.data.group_datasets.HELD_ROWS", 150)
+        monkeypatch.setattr("lrcli.data.group_datasets._WHOLE_CELLS", 0)
 
     return shrink
 

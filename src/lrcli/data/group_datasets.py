@@ -25,7 +25,8 @@ from lrcli.design.frame import Frame, joined
 from lrcli.errors import LrcliError
 from lrcli.notes import Notes
 
-HELD_ROWS = 5000  # of each group
+HELD_ROWS = 5000  # of each group, at least
+_WHOLE_CELLS = 300_000  # up to which a group is held whole, since its share of a block is so small
 _HELD_CELLS = 5_000_000  # of a batch of groups
 _MOST_THREADS = 200
 
@@ -39,12 +40,12 @@ class _Starts:
     pieces: list[tuple[Frame, Ints, Ints]]  # rows, their groups, and their numbers within those
     counts: Ints
     by_block: dict[int, Ints]
-    most: int  # rows to hold of each
+    most: Ints  # rows to hold of each
 
     def merge(self, later: "_Starts") -> "_Starts":
         for frame, groups, numbers in later.pieces:
             numbers = numbers + self.counts[groups]
-            if (is_held := numbers < self.most).any():
+            if (is_held := numbers < self.most[groups]).any():
                 self.pieces.append((frame.where(is_held), groups[is_held], numbers[is_held]))
         return _Starts(
             self.pieces, self.counts + later.counts, self.by_block | later.by_block, self.most
@@ -76,7 +77,7 @@ def _caught(function: Callable[..., Any], *arguments: Any) -> Any:
 class _Batch:
     by: tuple[str, ...]
     index: IdIndex
-    held_rows: int
+    held_rows: Ints  # of each group
     large: int  # how many groups, at its start, are not held whole
     offsets: Mapping[int, Ints] | None = None  # each large group's rows before each block
 
@@ -92,7 +93,7 @@ class _Batch:
             return None
         order, groups, counts = self._sorted(rows)
         numbers = np.arange(len(order)) - (np.cumsum(counts) - counts)[groups]
-        held = numbers < self.held_rows
+        held = numbers < self.held_rows[groups]
         piece = rows.frame.take(order[held]), groups[held], numbers[held]
         return _Starts(
             [piece], counts, {int(rows.numbers[0]): counts[: self.large].copy()}, self.held_rows
@@ -168,17 +169,15 @@ def for_each_group(
     """The job's result or fault for each id, by its position. The reading must be confirmed."""
     outcomes: dict[int, Result | LrcliError] = {}
     order = np.argsort(-sizes, kind="stable")
-    cells = np.minimum(sizes[order], HELD_ROWS) * (len(dataset.rule.variables) + 3)
-    batches = np.cumsum(np.maximum(cells, (sizes[order] > HELD_ROWS) * _HELD_CELLS / _MOST_THREADS))
+    width = len(dataset.rule.variables) + 3
+    is_large = sizes > max(HELD_ROWS, _WHOLE_CELLS // width)
+    held = np.where(is_large, HELD_ROWS, sizes)
+    batches = np.cumsum(np.maximum(held * width, is_large * _HELD_CELLS / _MOST_THREADS)[order])
     for members in np.split(order, np.flatnonzero(np.diff(batches // _HELD_CELLS)) + 1):
         if not len(members):
             continue
-        batch = _Batch(
-            dataset.rule.by,
-            IdIndex(ids[members]),
-            HELD_ROWS,
-            int((sizes[members] > HELD_ROWS).sum()),
-        )
+        index = IdIndex(ids[members])
+        batch = _Batch(dataset.rule.by, index, held[members], int(is_large[members].sum()))
         large = {}
         for position, own in zip(members.tolist(), _datasets(dataset, batch)):
             if own.is_small:
@@ -198,7 +197,7 @@ def _datasets(dataset: Dataset, batch: _Batch) -> Iterator[GroupDataset]:
     batch = replace(batch, offsets=dict(zip(blocks, np.cumsum(counts, axis=0) - counts)))
     frames, groups, _ = zip(*starts.pieces)
     frame = joined(frames).take(np.argsort(np.concatenate(groups), kind="stable"))
-    held = np.minimum(starts.counts, HELD_ROWS)
+    held = np.minimum(starts.counts, batch.held_rows)
     for group, (count, end) in enumerate(zip(held.tolist(), np.cumsum(held).tolist())):
         head = Rows.of(joined([frame.take(slice(end - count, end))]), 0)
         yield GroupDataset(dataset, batch, group, head, int(starts.counts[group]))

@@ -50,6 +50,16 @@ def _mark_of(label: str) -> int:
     return max(kinds, default=PLAIN if label.strip() else BLANK)
 
 
+def _differ_only_in_digits(labels: Array) -> bool:
+    """As times and most identifiers do."""
+    lengths = np.diff(arrow.text_offsets(labels))
+    if not lengths[0] or (lengths != lengths[0]).any():
+        return False
+    codes = np.frombuffer(arrow.text_bytes(labels), np.uint8) - np.uint8(ord("0"))
+    codes *= codes > 9
+    return np.array_equal(codes[lengths[0] :], codes[: -lengths[0]])
+
+
 def _marks_in(column: Array, spared: frozenset[str]) -> Ints | None:
     if not pa.types.is_dictionary(column.type) and pa.types.is_primitive(column.type):
         return BLANK * arrow.to_numpy(column.is_null(), bool, False) if column.null_count else None
@@ -57,6 +67,8 @@ def _marks_in(column: Array, spared: frozenset[str]) -> Ints | None:
     labels = arrow.as_text(column.dictionary if is_coded else column)
     telling = np.ones(len(labels), bool)
     if len(labels) > _FEW_LABELS:
+        if _differ_only_in_digits(labels) and _mark_of(labels[0].as_py()) == PLAIN:
+            return None
         shapes = shapes_of(labels).dictionary_encode()
         are_few = len(shapes.dictionary) <= _FEW_LABELS  # as those of identifiers are
         may_mark = (
