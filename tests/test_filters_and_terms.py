@@ -306,3 +306,49 @@ def test_parts_of_zoned_times_say_that_they_are_of_utc(cli, name):
         assert ("those of UTC" in cli.fit(name, "-f", "y ~ quarter(day)").notes) == is_said
     table.to_csv("d.csv")
     assert "UTC" not in cli.fit("d.csv", "-f", "y ~ day").notes
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["-f", "{} ~ a"],
+        ["-f", "y ~ {} + a"],
+        ["-f", "y ~ spline({}, df=3)"],
+        ["-f", "y ~ a", "--weights", "{}"],
+        ["-f", "y ~ a | C({})"],
+    ],
+)
+def test_a_gap_that_an_expression_fills_loses_no_row_wherever_it_stands(cli, flags):
+    table = people(120).assign(k=lambda own: own.b.round().where(own.g != "east"))
+    write("d.csv", table.assign(filled=table.k.fillna(9)))
+    filling = "ifelse(missing(k), 9, k)"
+    found, expected = (
+        cli.fit("d.csv", *(word.format(text) for word in flags), "--test", "d.csv", "-o", name)
+        for text, name in ((filling, "m.json"), ("filled", "plain.json"))
+    )
+    assert found["rows"] == expected["rows"] and found["test"]["rmse"] == pytest.approx(
+        expected["test"]["rmse"]
+    )
+    np.testing.assert_allclose(found.column("estimate"), expected.column("estimate"))
+    np.testing.assert_allclose(*(cli.predictions(m, "d.csv") for m in ("m.json", "plain.json")))
+    cli.ok("plot", "m.json", "--data", "d.csv", "-o", "p.svg")
+    groups = cli.fit("d.csv", "-f", "y ~ a", "--by", filling)["fits"]
+    assert sum(group["rows"]["used"] for group in groups) == 120
+
+
+def test_numbers_are_not_taken_for_dates_and_shuffled_dates_are_warned_of(cli):
+    table = people(60).assign(day=pd.date_range("2010", periods=60, freq="MS"))
+    flags = ["-f", "y ~ day", "--se", "hac", "-o", "m.json"]
+    assert (
+        "not in order"
+        in cli.fit(write("d.csv", table.sample(frac=1, random_state=0)), *flags).notes
+    )
+    assert "not in order" not in cli.fit(write("d.csv", table), *flags).notes
+    for rows in (["--grid", "day=2016..2018"], [write("new.csv", "day,a\n45000.5,1\n45001.5,2\n")]):
+        assert "not a date" in cli.refusal("predict", "m.json", *rows)
+    with pytest.raises(lrcli.DataError, match="not a date"):
+        lrcli.load("m.json").predict({"day": [2016.0, 2017.0]})
+    by_year, by_day = (
+        lrcli.load("m.json").plot(range=ends) for ends in ("2011,2013", "2011-01,2013-01")
+    )
+    assert by_year.axes[0].get_xlim() == by_day.axes[0].get_xlim()

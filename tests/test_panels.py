@@ -276,3 +276,44 @@ def test_a_test_of_an_event_study_passes_over_its_reference(cli, staggered):
     ranged, listed, whole = report["hypotheses"]
     assert (ranged["df"], whole["df"], ranged["f"]) == (2, 7, pytest.approx(listed["f"]))
     assert "write C(year)" in cli.refusal("fit", "d.csv", *flags, "--hypothesis", "year")
+
+
+def test_ranges_of_levels_have_two_ends_and_are_no_one_sided_tests(cli, staggered):
+    term = "C(ifelse(missing(start),-1,max(-4,min(3,year-start))),ref=-1)"
+    cli.fit("d.csv", "-f", f"y ~ {term} | unit + year", "-o", "long.json")
+    assert cli.json("report", "long.json", "--hypothesis", term)["hypotheses"][0]["df"] == 7
+    assert (
+        "=3" in cli.ok("report", "long.json", "--bare", "--terms", term, "--format", "markdown").out
+    )
+    cli.fit("d.csv", "-f", "y ~ C(since, ref=-1) | unit + year", "-o", "m.json")
+
+    def tested(text):
+        (row,) = cli.json("report", "m.json", "--hypothesis", text)["hypotheses"]
+        return row["df"], pytest.approx(row["f"])
+
+    assert tested("-2 <= since < 2") == tested("since=-2, since=0, since=1")
+    assert tested("since=-*") == tested("since < 0")
+    for text in ("since=2 > 1", "1 < since=2 < 3", "since == 2"):
+        cli.refusal("report", "m.json", "--hypothesis", text, status=2)
+
+
+@pytest.mark.parametrize("is_factorised", [True, False])
+def test_indicators_in_small_balanced_panels_are_absorbed_to_rounding(monkeypatch, is_factorised):
+    """The iteration ends here in a step or two, and must not go on to chase rounding."""
+    if not is_factorised:
+        monkeypatch.setattr(absorbing.Absorber, "_factorise", lambda *_: None)
+    for seed in range(120):
+        random = np.random.default_rng(seed)
+        units, years = random.integers(3, 60), random.integers(2, 14)
+        unit, year = np.divmod(np.arange(units * years), years)
+        era = np.unique(unit % 3 * 2 + (year > years // 2), return_inverse=True)[1]
+        codes = [[unit, year], [unit, year, era], [unit, year + years * (unit % 2)]][seed % 3]
+        events = [(unit % every == 0) & (year == random.integers(years)) for every in range(2, 8)]
+        columns = np.column_stack([*events, random.normal(size=len(unit)), year, year**2 + unit])
+        weights = random.uniform(0.1, 9, len(unit)) ** (seed % 2)
+        indicators, roots = [np.eye(own.max() + 1)[own] for own in codes], np.sqrt(weights)[:, None]
+        every = np.hstack(indicators)
+        expected = every @ np.linalg.lstsq(every * roots, columns * roots)[0]
+        sums = [own.T * weights @ columns for own in indicators]
+        fitted, _ = absorbing.Absorber(codes, weights).solved(sums, weights @ columns**2)
+        assert_allclose(sum(own[at] for own, at in zip(fitted, codes)), expected, atol=1e-7)

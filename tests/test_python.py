@@ -100,10 +100,10 @@ def test_weights_given_as_values_serve_their_own_table_again():
     model = lrcli.fit(table, FORMULA, weights=(1 / table.b).sample(frac=1, random_state=0))
     expected = oracle.get_prediction(table, weights=1 / table.b).conf_int(obs=True)
     assert_allclose(model.predict(table, interval="prediction")[["lower", "upper"]], expected)
-    assert model.plot(table, kind="residuals")._repr_png_().startswith(b"\x89PNG")
+    assert model.plot(table.assign(more=1), kind="residuals")._repr_png_().startswith(b"\x89PNG")
     found = model.predict(table[:5], interval="prediction", weights=1 / table.b)
     assert_allclose(found[["lower", "upper"]], expected[:5])
-    with pytest.raises(lrcli.DataError, match="no column 'weights'"):
+    with pytest.raises(lrcli.DataError, match="give weights"):
         model.predict(people(60, seed=1), interval="prediction")
     with pytest.raises(lrcli.UsageError, match="test rows need weights"):
         lrcli.fit(table, FORMULA, weights=1 / table.b, test=table)
@@ -154,3 +154,24 @@ def test_type_hints_and_docstrings_show_every_option(function, spec, left_out):
     options = set(get_args(hints["options"])[0].__annotations__) - {"config"}
     assert options == set(spec.flags()) - set(hints) - left_out
     assert all(f" {name}: " in function.__doc__ for name in options)
+
+
+def test_dicts_dates_and_intervals_are_values_too():
+    table = people(60).assign(day=pd.date_range("2020", periods=60), band=lambda t: pd.cut(t.b, 2))
+    model = lrcli.fit(table, "y ~ day + band + firm", na={"firm": [3, 4]})
+    assert model.report["rows"]["dropped"] == table.firm.isin([3, 4]).sum() > 0
+    row = table[~table.firm.isin([3, 4])].iloc[0]
+    found = model.predict(set={"band": row.band, "firm": row.firm}, grid={"day": [row.day]})
+    assert (found.day[0], found.prediction[0]) == (row.day, model.predict(row).prediction.iloc[0])
+    assert list(model.predict(table, columns={"prediction": "fit"})) == ["fit"]
+    for wrong in ({"exclude": {"a": 1}}, {"by": table.g}, {"skip_rows": 2}):
+        with pytest.raises(lrcli.UsageError, match=next(iter(wrong))):
+            lrcli.fit(table, FORMULA, **wrong)
+    with pytest.warns(UserWarning, match="Did you mean 'firm'"):
+        lrcli.fit(table, FORMULA, na="frm=3")
+
+
+def test_regressions_are_a_sequence_even_of_one():
+    groups = lrcli.fit(people(), "y ~ a", by="g")
+    assert groups[1:] == [groups["g=north"], groups[-1]] and groups.index(groups[1]) == 1
+    assert lrcli.fit(people(), [FORMULA]).labels == [FORMULA]

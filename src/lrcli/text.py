@@ -21,6 +21,10 @@ def quoted(text: str) -> str:
     return f"'{shortened(visible(text), 60)}'"
 
 
+def prefixed(label: str, text: str) -> str:
+    return f"{label}: {text}" if label else text
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

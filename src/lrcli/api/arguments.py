@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api.types import is_numeric_dtype
 
-from lrcli.errors import LrcliError, UsageError
+from lrcli.errors import DataError, LrcliError, UsageError
 from lrcli.io.config import read_config
 from lrcli.notes import Notes
 from lrcli.spec.base import Spec
@@ -25,8 +25,11 @@ from lrcli.text import quoted, suggestion
 Data = Any  # a DataFrame, a dict of columns, an Arrow stream, a path or glob, or a list of paths
 AnySpec = TypeVar("AnySpec", bound=Spec)
 
+_OF_FILES = ("delimiter", "skip_rows", "no_header", "sheet")
 _SPECS = (ReportSpec, FitSpec, PredictSpec, PlotSpec, BiasvarSpec)
 _FLAGS = {n: f for spec in _SPECS for n, f in spec.flags().items()}
+_SHORT_NAMES = {"-x": "features", "-y": "target"}
+_SHORT_FLAG = re.compile(r"(?:(?<=with )|(?<=; )|(?<=\. )|(?<=\())-[xy](?=[ .,])")
 _FLAG = re.compile(r"""(?<![\w'"-])--([a-z][a-z-]*[a-z])(?: ('[^']*'|[\w.,]*\w))?""")
 
 
@@ -44,7 +47,12 @@ def frame_of(data: Data) -> pd.DataFrame | None:
     if isinstance(data, list) and data and all(isinstance(row, Mapping) for row in data):
         return pd.DataFrame(data)
     if hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.Series):
-        return pa.table(data).to_pandas()
+        try:
+            return pa.table(data).to_pandas()
+        except pa.ArrowException as fault:
+            raise DataError(
+                f"Arrow cannot read the table: {fault}. Cast or drop such columns."
+            ) from None
     if isinstance(data, str | os.PathLike | Sequence | None):
         return None
     raise UsageError(f"The data must be a table, a dict or a path, not {type(data).__name__}.")
@@ -57,6 +65,13 @@ def spec_of(
     frame, given = frame_of(data), dict(options)
     config = given.pop("config", None)
     _check_keywords(kind, given)
+    given |= {name: _paired(name, own) for name, own in given.items() if isinstance(own, Mapping)}
+    for name in ("by", "cluster", "target"):
+        if isinstance(given.get(name), pd.Series):
+            raise UsageError(f"{name} names a column of the table, and takes no Series.")
+    reads_files = frame is None or isinstance(given.get("test"), str | os.PathLike)
+    if not reads_files and (idle := [name for name in _OF_FILES if given.get(name)]):
+        raise UsageError(f"{idle[0]} is for reading files, and this table is in memory.")
     if given.get("cv") is False:
         given["cv"] = 0
     tables = {"data": (frame, "the DataFrame")}
@@ -65,6 +80,17 @@ def spec_of(
     given |= {} if data is None else {"data": data}
     spec = kind.build(given | held, read_config(os.fspath(config), kind) if config else None)
     return frame, spec.replaced(**held | ({} if frame is None else {"data": (held["data"],)}))
+
+
+def _paired(name: str, pairs: Mapping[Any, Any]) -> Any:
+    """A dict, as the flags that take a list of A=B spell it."""
+    if name == "columns":
+        return [f"{new}={old}" for old, new in pairs.items()]
+    if name in ("na", "rename"):
+        return [
+            f"{key}={own}" for key, each in pairs.items() for own in np.atleast_1d(each).tolist()
+        ]
+    return pairs
 
 
 def _check_keywords(kind: type[Spec], names: Iterable[str]) -> None:
@@ -93,12 +119,15 @@ def in_keywords(message: str) -> str:
             return f"{name}={value!r}"
         return f"{name} {value}".strip()
 
-    return _FLAG.sub(keyword, message)
+    return _SHORT_FLAG.sub(lambda found: _SHORT_NAMES[found[0]], _FLAG.sub(keyword, message))
 
 
 @contextmanager
-def keyword_errors(*tables: Data) -> Iterator[None]:
-    """A column that is sought among these tables' indexes gets a hint."""
+def keyword_errors(*tables: Data, weighs: bool = False) -> Iterator[None]:
+    """A column that is sought among these tables' indexes gets a hint.
+
+    So do the weights, if the call `weighs` rows by a model.
+    """
     try:
         yield
     except LrcliError as error:
@@ -107,6 +136,8 @@ def keyword_errors(*tables: Data) -> Iterator[None]:
             for name in filter(None, table.index.names):
                 absence = f"has no column {quoted(str(name))}."
                 message = message.replace(absence, f"{absence} That is its index: reset_index().")
+        if weighs and re.search("no column 'weights_*'", message):
+            message = "The model's weights were values, so these rows need theirs: give weights."
         raise type(error)(message) from None
 
 

@@ -66,7 +66,8 @@ def fit(
         spec = spec_of(FitSpec, data, given)[1]
         result = fit_and_save(spec)
     warn(result.notes)
-    kind = Regression if result.lone else Regressions
+    has_list = isinstance(formula or options.get("target"), list | tuple)
+    kind = Regression if result.lone and not has_list else Regressions
     return kind(result, shown=Shown(spec.details, spec.checks), weights=weights)
 
 
@@ -111,12 +112,10 @@ def biasvar(data: Data = None, **options: Unpack[BiasvarOptions]) -> pd.DataFram
 @documenting(ReportSpec, TabulateOptions)
 def tabulate(*models: Fitted | list[Fitted], **options: Unpack[TabulateOptions]) -> str:
     """Models side by side, as `lrcli report` prints them."""
-    fitted, given = _flattened(models), dict(options)
+    fitted = _flattened(models)
     saved = _labelled(fitted)
-    if isinstance(changes := options.get("rename"), Mapping):
-        given["rename"] = [f"{old}={new}" for old, new in changes.items()]
     with keyword_errors():
-        spec = spec_of(ReportSpec, None, given | {"model": ["model"] * len(saved)})[1]
+        spec = spec_of(ReportSpec, None, {**options, "model": ["model"] * len(saved)})[1]
         result = result_of(saved, spec)
         report = fit_report(result, Shown(spec.details, table=spec))
         text = b"".join(report.blocks(spec.written_format, to_stdout=False))
@@ -140,7 +139,7 @@ def plot(
     fitted = _flattened(models)
     saved = _labelled(fitted)
     given = {"output": "-", **options, "model": ["model"] * len(saved) or None}
-    with keyword_errors(data):
+    with keyword_errors(data, weighs=True):
         for model in fitted:
             data = model.weighted(data, weights)
         spec = spec_of(PlotSpec, data, given)[1]
@@ -163,7 +162,7 @@ def _labelled(models: Sequence[Fitted]) -> list[Saved]:
     if len(models) == 1:
         return list(models[0].models)
     return [
-        replace(own, label=f"model {number}{': ' * bool(own.label)}{own.label}")
+        replace(own, label=f"model {number}: {own.label}".removesuffix(": "))
         for number, model in enumerate(models, 1)
         for own in model.models
     ]

@@ -71,7 +71,7 @@ class Fitted:
         them. `output` also writes what the command would. `weights` are these rows' own, for a
         model that was given its weights as values.
         """
-        with keyword_errors(data):
+        with keyword_errors(data, weighs=True):
             frame, spec = spec_of(PredictSpec, self.weighted(data, weights), options)
             writes = bool(spec.given("output"))
             if spec.given("format") and not writes:
@@ -129,6 +129,8 @@ class Fitted:
             return self._weights.added_to(frame) if self._weights and frame is not None else data
         if not (column := column_of(self.models[0].design.weights or "1")):
             raise UsageError("weights are for a model whose own were values, or one column.")
+        if data is None:
+            raise UsageError(f"With no table, give the weight as a column: set={{{column!r}: 1}}.")
         values = aligned(weights, data := frame_of(data))
         return data.assign(**{column: values})
 
@@ -193,7 +195,7 @@ class Regressions(Fitted, Sequence[Regression | None]):
         places: dict[str, tuple[FittedModel | FittedGroups, int]] = {}
         for fit in self._result.fits:
             if isinstance(fit, FittedModel):
-                places[fit.model.label] = fit, 0
+                places[fit.model.label or fit.model.design.formula] = fit, 0
             else:
                 places |= {fit.model.name(at): (fit, at) for at in range(len(fit.model))}
         return places
@@ -211,13 +213,24 @@ class Regressions(Fitted, Sequence[Regression | None]):
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, key: int | str) -> Regression | None:  # type: ignore[override]
-        """By position or by label."""
+    def __getitem__(self, key: int | str | slice) -> Any:
+        """By position or by label; a slice gives a list."""
+        if isinstance(key, slice):
+            return [self[label] for label in self.labels[key]]
         if isinstance(key, str) and key not in self._places:
             raise KeyError(
                 f"No fit is labelled {quoted(key)}. {suggestion(key, self.labels[:1000])}"
             )
-        fit, at = self._places[key if isinstance(key, str) else self.labels[key]]
+        label = key if isinstance(key, str) else self.labels[key]
+        if label not in self._taken:
+            self._taken[label] = self._regression(*self._places[label])
+        return self._taken[label]
+
+    @cached_property
+    def _taken(self) -> dict[str, Regression | None]:
+        return {}
+
+    def _regression(self, fit: FittedModel | FittedGroups, at: int) -> Regression | None:
         fitted = fit if isinstance(fit, FittedModel) else _alone(fit, at)
         if fitted is None:
             return None

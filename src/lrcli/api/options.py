@@ -29,7 +29,7 @@ class _Reading(_Running, total=False):
     skip_rows: int
     header: bool
     no_header: bool
-    na: Texts | Numbers
+    na: Mapping[str, Any] | Texts | Numbers
     not_na: Texts | Numbers
     sheet: str | int
     date_format: str
@@ -126,7 +126,7 @@ class PredictOptions(_Reading, total=False):
     diagnostics: bool
     strict: bool
     keep: Texts
-    columns: Texts
+    columns: Mapping[str, str] | Texts
     format: Format
     output: Path
 

@@ -9,11 +9,15 @@ import pandas as pd
 from lrcli.errors import UsageError
 
 _GLANCE = 50  # rows, by which a table is known again
+Fingerprint = set[tuple[Any, ...]]  # an entry for each column
 
 
-def _fingerprint(frame: pd.DataFrame) -> tuple[int, bytes]:
-    glance = frame.iloc[:: max(len(frame) // _GLANCE, 1)].astype(str)
-    return len(frame), pd.util.hash_pandas_object(glance).to_numpy().tobytes()
+def _fingerprint(frame: pd.DataFrame) -> Fingerprint:
+    glance = frame.iloc[:: max(len(frame) // _GLANCE, 1)]
+    return {
+        (len(frame), name, *map(str, cells.index), *map(str, cells))
+        for name, cells in glance.items()
+    }
 
 
 def aligned(weights: Any, frame: pd.DataFrame | None) -> np.ndarray:
@@ -24,6 +28,8 @@ def aligned(weights: Any, frame: pd.DataFrame | None) -> np.ndarray:
         if not weights.index.is_unique or not frame.index.isin(weights.index).all():
             raise UsageError("The weights have another index than the table. Align them first.")
         weights = weights.reindex(frame.index)
+    if not np.ndim(weights):
+        return np.full(len(frame), weights)
     if len(weights) != len(frame):
         raise UsageError(f"There are {len(weights):,} weights for {len(frame):,} rows.")
     return np.asarray(weights)
@@ -35,7 +41,7 @@ class GivenWeights:
 
     column: str
     values: np.ndarray
-    table: tuple[int, bytes]
+    table: Fingerprint
 
     @staticmethod
     def of(weights: Any, frame: pd.DataFrame | None) -> "GivenWeights":
@@ -48,6 +54,6 @@ class GivenWeights:
         return GivenWeights(column, values, _fingerprint(frame))
 
     def added_to(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """Any other table is left as it is."""
-        is_own = self.column not in frame and _fingerprint(frame) == self.table
+        """It may have gained columns. Any other table is left as it is."""
+        is_own = self.column not in frame and _fingerprint(frame) >= self.table
         return frame.assign(**{self.column: self.values}) if is_own else frame

@@ -167,11 +167,20 @@ class Absorber:
             taken = [sum(block @ own for block, own in zip(row, parts)) for row in self._blocks]
         return (self._own @ values - np.vstack(taken)) * self._is_free
 
+    def _preconditioned(self, residual: Floats) -> Floats:
+        """The factor swells any rounding that lies where the effects are not determined.
+
+        Multiplying by the system takes that out again, or the iteration would chase it.
+        """
+        if self._factor is None:
+            return residual / self._diagonal[:, None]
+        return self._factor.solve(self._times(self._factor.solve(residual)))
+
     def _iterated(self, wanted: Floats, left: Floats, floor: Floats) -> Floats:
         solution = np.zeros_like(wanted)
         for steps in (_PATIENCE, MOST_STEPS):
-            scaled = self._factor.solve if self._factor else lambda r: r / self._diagonal[:, None]
-            if _conjugate_gradients(self._times, scaled, solution, wanted, left, floor, steps):
+            system = self._times, self._preconditioned
+            if _conjugate_gradients(*system, solution, wanted, left, floor, steps):
                 return solution
             self._factorise(_FACTORED_LOOPS[1])
         raise NotConverged

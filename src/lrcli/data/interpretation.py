@@ -5,6 +5,7 @@ The head proposes. The first pass works under that proposal and reports its find
 """
 
 import itertools
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -145,7 +146,7 @@ class Interpretation:
             if levels and (fault := self._all_rows.absent_level(name, levels))
         ]
         nothing = f"--where keeps no row of {self.table.name}: {visible(self.filter.condition)}"
-        return faults + [f"{nothing} is never true."] * (not rows)
+        return faults if rows else [*faults, f"{nothing} is never true."]
 
     def _settle_filter(self, names: Sequence[str], delimiters: Iterable[str] = ()) -> bool:
         scan = partial(scan_of, "Reading types")
@@ -248,6 +249,9 @@ class Interpretation:
                     if v.name not in {own.name for own in variables}
                 )
             )
+        for name in (mark.rpartition("=")[0] for mark in table.reading.na):
+            if re.fullmatch(r"\w.*", name) and name not in table.columns and not self._expected:
+                notes.warn(f"--na names no column: {table.columns.absence(name)}")
         for fault in self._filter_faults(findings.rows):
             notes.warn(fault)
         if doubted := self.sifter.totals.doubted:

@@ -20,14 +20,9 @@ def with_derived(frame: Frame, variables: Iterable[Variable]) -> Frame:
     for variable in (v for v in variables if v.kind == "ordinal" and v.name in frame.categories):
         positions = frame.categories[variable.name].positions_in(variable.levels)
         codes[variable.name] = np.where(positions < 0, np.nan, positions)
-    frame, derived = (
-        frame.with_numbers(codes),
-        [
-            v
-            for v in variables
-            if v.is_derived and set(columns_in(v.name)) <= {*frame.positions, *frame.categories}
-        ],
-    )
+    at_hand = {*frame.positions, *frame.categories}
+    derived = [v for v in variables if v.is_derived and at_hand.issuperset(columns_in(v.name))]
+    frame = frame.with_numbers(codes)
     frame = frame.with_numbers({v.name: evaluate(v.name, frame) for v in derived if v.is_numeric})
     levels = {v.name: _levels(v.name, frame) for v in derived if not v.is_numeric}
     return replace(frame, categories={**frame.categories, **levels}) if levels else frame

@@ -107,11 +107,12 @@ class Design:
             return " + ".join(map(str, terms))
 
         own = len(self.terms) - self.instrumented
-        parts = [added([*["0"] * (not (self.intercept or self.effects)), *self.terms[:own]]) or "1"]
-        parts += [added(self.effect_names)] if self.effects else []
-        parts += (
-            [f"{added(self.terms[own:])} ~ {added(self.instruments)}"] if self.instruments else []
-        )
+        origin = [] if self.intercept or self.effects else ["0"]
+        parts = [added([*origin, *self.terms[:own]]) or "1"]
+        if self.effects:
+            parts.append(added(self.effect_names))
+        if self.instruments:
+            parts.append(f"{added(self.terms[own:])} ~ {added(self.instruments)}")
         return f"{self.target} ~ {' | '.join(parts)}"
 
     @property
@@ -305,7 +306,7 @@ class Design:
 
 
 def _feeds(variable: Variable, columns: set[str]) -> bool:
-    return (columns_in(variable.name)[0] if variable.is_derived else variable.name) in columns
+    return columns.issuperset(columns_in(variable.name) if variable.is_derived else [variable.name])
 
 
 def _round_centre(values: Floats) -> float:

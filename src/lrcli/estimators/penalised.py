@@ -35,8 +35,11 @@ def penalties(
         lassos = cost.lasso_grid(4 if both else 10) if lassos == "auto" else lassos
     ridges, lassos = dict.fromkeys(ridges), dict.fromkeys(lassos)
     for ridge, lasso in itertools.product(ridges, lassos):
-        parts = [f"ridge {ridge:g}"] * (len(ridges) > 1) + [f"lasso {lasso:g}"] * (len(lassos) > 1)
-        yield ", ".join(parts), Penalty(lasso, ridge)
+        parts = {f"ridge {ridge:g}": ridges, f"lasso {lasso:g}": lassos}
+        yield (
+            ", ".join(part for part, tried in parts.items() if len(tried) > 1),
+            Penalty(lasso, ridge),
+        )
 
 
 @dataclass(frozen=True)

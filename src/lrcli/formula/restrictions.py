@@ -19,8 +19,10 @@ _CONSTANT = -1
 _NOT_NAMES = re.compile(r"[-+*/(),=\s]|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?![\w.])")
 _WORD = re.compile(r"`(?:[^`]|``)+`(?:=[\w.]+)?|[^-+*/,=\s][^-+*/,=<>\s]*(?:=[^\W\d][\w.]*)?")
 
-_PATTERN = re.compile(r"[^\W\d][\w.:=]*\*(?=\s*(?:,|=|$))")
+_PATTERN = re.compile(r"[^\W\d](?:[\w.:]|=-?)*\*(?=\s*(?:,|=|$))")
 _BOUND = re.compile(r"\s*([<>]=?)\s*(-?\d+(?:\.\d+)?)")
+_LOWER_BOUND = re.compile(r"(-?\d+(?:\.\d+)?)\s*(<=?)\s*(?=\S)")
+_NUMBERED = re.compile(r"(?<![<>=!])=(-?\d+(?:\.\d+)?)(?::|$)")
 _TESTS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 Form = dict[int, float]  # the weight of each coefficient, by position, and a constant
 
@@ -41,7 +43,7 @@ class UnknownName(UsageError):
 def parse_restrictions(
     text: str, names: Mapping[str, Sequence[int]], references: Collection[int] = ()
 ) -> list[Restriction]:
-    """A name may stand for several coefficients, and then can only be set to a number.
+    """A name may stand for several coefficients, and then can only be set to 0.
 
     Such a name passes over the `references`, which are held at zero.
     """
@@ -51,8 +53,8 @@ def parse_restrictions(
     for part in spelt.split(","):
         sides = [_side(side, text) for side in re.split("==?", part)]
         for left, right in pairwise([*sides, 0.0][: max(len(sides), 2)]):
-            if isinstance(left, str) and isinstance(right, float):
-                restrictions += [Restriction({at: 1.0}, right) for at in found[int(left[1:])]]
+            if isinstance(left, str) and right == 0:
+                restrictions += [Restriction({at: 1.0}, 0.0) for at in found[int(left[1:])]]
                 continue
             form = _form(Operation("-", (left, right)), found, text)
             value = -form.pop(_CONSTANT, 0.0)
@@ -75,12 +77,16 @@ def _with_placeholders(
         return next((n for n in starts if not re.match(r"[\w.^:(]", rest[len(n) :])), None)
 
     while rest:
+        lower = _LOWER_BOUND.match(rest)
+        rest = rest[lower.end() :] if lower else rest
         name = name_starting(rest) or name_starting(rest := respelt(rest))
-        if name is None and (other := _NOT_NAMES.match(rest)):
+        if name is None and not lower and (other := _NOT_NAMES.match(rest)):
             pieces.append(other[0])
             rest = rest[other.end() :]
             continue
         positions, length = _named(rest, name, names)
+        if lower:
+            positions = _levels_within(positions, lower[2].replace("<", ">"), lower[1], names)
         pieces.append(f" b{len(found)} ")
         found.append(positions)
         rest = rest[length:]
@@ -88,16 +94,25 @@ def _with_placeholders(
 
 
 def respelt(text: str) -> str:
-    """With any call at its start spelt as the table of coefficients has it."""
+    """With any call at its start spelt as the table of coefficients has it, less any ref=."""
+    if crossed := re.match(r"[\w.]+:", text):
+        return crossed[0] + respelt(text[crossed.end() :])
     if not re.match(r"\w+\(", text):
         return text
+    parser = ExpressionParser(tokens := Tokens(text), None)
     try:
-        tokens = Tokens(text.removeprefix("C") if text.startswith("C(") else text)
-        inner = spelled(ExpressionParser(tokens, None).atom())
+        if text.startswith(("I(", "C(")):
+            tokens.index = 2
+            call = f"{text[0]}({spelled(parser.expression())})"
+            while tokens.peek().text not in (")", ""):
+                tokens.take()
+            tokens.expect(")")
+        else:
+            call = spelled(parser.atom())
     except UsageError:
         return text
-    call = f"{text[0]}({inner})" if text.startswith(("I(", "C(")) else inner
-    return call + tokens.text[tokens.peek(-1).start + 1 :]
+    rest = text[tokens.peek(-1).start + 1 :]
+    return f"{call}:{respelt(rest[1:])}" if rest.startswith(":") else call + rest
 
 
 def _named(
@@ -116,7 +131,9 @@ def _named(
         raise UnknownName(f"The model has no coefficient {quoted(word)}. {hint}", word)
     rest = text[len(word) :]
     if bound := _BOUND.match(rest):
-        return _levels_within(name, bound, names), len(word) + bound.end()
+        if _NUMBERED.search(name):
+            raise UsageError(f"Tests are two-sided: write {visible(name)} = {bound[2]}.")
+        return _levels_within(names[name], bound[1], bound[2], names), len(word) + bound.end()
     level, levels = re.match(r"=[\w.]+", rest), [n for n in names if n.startswith(name + "=")]
     if level and levels and (level[0] != "=0" or "=" in rest[2:].split(",")[0]):
         word += level[0]
@@ -128,17 +145,17 @@ def _named(
 
 
 def _levels_within(
-    term: str, bound: re.Match[str], names: Mapping[str, Sequence[int]]
+    own: Sequence[int], comparison: str, bound: str, names: Mapping[str, Sequence[int]]
 ) -> list[int]:
-    """Of a term with numbered levels, as in treated:year < 2018."""
-    test, own, within = _TESTS[bound[1]], set(names[term]), set[int]()
-    for name, positions in names.items():
-        level = re.search(r"(?<![<>=!])=(-?[\d.]+)(?::|$)", name)
-        if level and own.issuperset(positions) and test(float(level[1]), float(bound[2])):
-            within.update(positions)
-    if not within:
-        raise UnknownName(f"{visible(term)} has no numbered level {bound[0].strip()}.", term)
-    return sorted(within)
+    """Of the coefficients of a term with numbered levels, as in treated:year < 2018."""
+    found = {at[0]: level[1] for name, at in names.items() if (level := _NUMBERED.search(name))}
+    test = _TESTS[comparison]
+    if within := [at for at in own if at in found and test(float(found[at]), float(bound))]:
+        return within
+    raise UnknownName(
+        f"The term has no numbered level {comparison} {bound}. Tests are two-sided, so a "
+        "coefficient is compared with =."
+    )
 
 
 def _side(side: str, text: str) -> Expression:

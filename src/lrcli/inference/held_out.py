@@ -21,6 +21,7 @@ from lrcli.design.arithmetic import evaluate
 from lrcli.design.design import Design
 from lrcli.design.frame import Frame, Sample, Variable, line_of
 from lrcli.errors import DataError, NoRows
+from lrcli.formula.expression import columns_in
 from lrcli.io.cells import dates
 from lrcli.notes import Notes
 from lrcli.results.fits import TestPrediction, TestResult
@@ -130,10 +131,10 @@ def _tested_on_file(
     derived = [v.name for v in design.variables if v.is_derived and v.name in design.effect_columns]
     variables = design.features + design.variables_of(design.target, design.weights, *derived)
     with closing(Dataset([path], spec, runner, design.variables)) as dataset:
-        for variable in design.variables_of(design.target):
-            if variable.name not in dataset.names:
+        for name in columns_in(design.target):
+            if name not in dataset.names:
                 raise DataError(
-                    f"{dataset.name} has no column {quoted(variable.name)}, the target. To predict "
+                    f"{dataset.name} has no column {quoted(name)}, the target. To predict "
                     f"its rows, {_how_to_predict(path)}"
                 )
         read_as_saved(dataset, variables, by=design.effect_columns)

@@ -85,9 +85,9 @@ class MeatPass:
         return merged(map(self._of_rows, rows.slices(2 * len(self.smoother.working))))
 
     def _ids(self, rows: Rows) -> list[Ints]:
-        crossings = [[name] for name in self.clusters] + [list(self.clusters)] * (
-            len(self.clusters) > 1
-        )
+        crossings = [[name] for name in self.clusters]
+        if len(self.clusters) > 1:
+            crossings.append(list(self.clusters))
         return [group_ids(rows.frame, names) for names in crossings]
 
     def _of_rows(self, rows: Rows) -> Meats:

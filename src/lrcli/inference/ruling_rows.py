@@ -173,7 +173,7 @@ def _warning(suspects: Rows, rows: list[int], consequence: str) -> Ruling:
         if len(frame.origins) == 1
         else ""
     )
-    count = f"{'At least ' * (len(rows) == _MOST_ROWS)}{len(rows)} rows rule"
+    count = f"{'At least ' if len(rows) == _MOST_ROWS else ''}{len(rows)} rows rule"
     finding = f"{'One row rules' if is_one else count} this fit ({places.named(frame.origins)})"
     advice = f"Check {'its' if is_one else 'their'} values{leave_out}."
     return Ruling(f"{finding}.", f"{finding}: {consequence}. {advice}")

@@ -96,10 +96,7 @@ class Reader:
             v.name: v for v in request.variables if v.has_levels and v.kind != "text"
         }
         wants: dict[str, Want] = {}
-        needs = [
-            (v.name, LEVELS if v.has_levels else want_for(self._profiles[v.name]))
-            for v in request.variables
-        ]
+        needs = [(variable.name, self._want(variable)) for variable in request.variables]
         needs += [
             (n, want_for(self._profiles[n]) if self._are_numbers(n) else TEXT)
             for n in request.identified
@@ -125,6 +122,11 @@ class Reader:
             for name, row in self._rows.items()
             if (found := numbers.numbers_among(request.reading.na_in(name)))
         }
+
+    def _want(self, variable: Variable) -> Want:
+        if variable.has_levels:
+            return LEVELS
+        return TEXT if variable.kind == "date" else want_for(self._profiles[variable.name])
 
     def cells(self, piece: Piece) -> Cells:
         cells = piece.cells(self._split)
@@ -199,7 +201,7 @@ class Reader:
             return np.empty((len(columns), len(cells)))
         double = pa.float64()
         for at, (variable, column) in enumerate(zip(self._numeric, columns)):
-            if column.type != double:
+            if column.type != double or variable.kind == "date":
                 columns[at] = arrow.from_numpy(self._converted(variable, column))
         batch = pa.RecordBatch.from_arrays(columns, list(self._rows))
         values = np.asarray(batch.to_tensor(null_to_nan=True, row_major=False)).T

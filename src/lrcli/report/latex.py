@@ -134,7 +134,8 @@ def document_bytes(parts: Sequence[Part], notes: Sequence[str]) -> bytes:
             blocks.append(rf"\noindent {escaped(part)}")
         elif isinstance(part, Facts):
             lines = [rf"{escaped(name)} & {escaped(value)} \\" for name, value in part.pairs]
-            blocks.append(_tabular(r"@{}lp{0.78\linewidth}@{}", lines))
+            room = min(0.78, 0.95 - max(len(name) for name, _ in part.pairs) / _LINE)
+            blocks.append(_tabular(rf"@{{}}lp{{{room:.2f}\linewidth}}@{{}}", lines))
         elif isinstance(part, Grid):
             blocks.append(_grid(part))
     remarks = "".join(f"% {visible(note)}\n" for note in notes)

@@ -1,7 +1,7 @@
 """A model for each group of a table: what `--by` makes, and how a row finds its own."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -69,9 +69,8 @@ class GroupedModel:
             unlike = _measured_otherwise(model.design, shared)
             pairs = zip(model.design.columns, model.coefficients)
             found = {c.key: row for c, row in pairs if frozenset(c.term.factors) not in unlike}
-        empty = [None] * (len(fields(Coefficient)) - 1)
         return [
-            replace(found[c.key], term=c.name) if c.key in found else Coefficient(c.name, *empty)
+            replace(found[c.key], term=c.name) if c.key in found else Coefficient.blank(c.name)
             for c in shared.columns
         ]
 

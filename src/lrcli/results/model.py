@@ -30,6 +30,10 @@ class Coefficient:
     upper: float | None
     vif: float | None
 
+    @staticmethod
+    def blank(term: str) -> "Coefficient":
+        return Coefficient(term, None, None, None, None, None, None, None, None)
+
 
 @dataclass(frozen=True)
 class RowCounts:

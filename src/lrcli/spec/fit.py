@@ -91,7 +91,7 @@ class FitSpec(Testing, Seeded, Modelling):
         if len(set(self.quantile)) < 2:
             return models
         return {
-            f"{label}{', ' * bool(label)}quantile {share:g}": own.replaced(quantile=(share,))
+            f"{label}, quantile {share:g}".removeprefix(", "): own.replaced(quantile=(share,))
             for label, own in models.items()
             for share in self.quantile
         }
@@ -102,8 +102,8 @@ class FitSpec(Testing, Seeded, Modelling):
 
     @property
     def other_estimators(self) -> list[str]:
-        own = ["--loss huber"] * (self.loss == "huber") + ["--quantile"] * bool(self.quantile)
-        return super().other_estimators + own
+        own = {"--loss huber": self.loss == "huber", "--quantile": self.quantile}
+        return super().other_estimators + [name for name, is_given in own.items() if is_given]
 
     @property
     def chooses_by_folds(self) -> bool:

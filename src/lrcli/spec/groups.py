@@ -147,7 +147,7 @@ class Modelling(Typing):
     @property
     def other_estimators(self) -> list[str]:
         """The flags given for those that are not least squares on every term."""
-        return ["--bayes"] * self.bayes + ["--select"] * bool(self.select)
+        return [f"--{name}" for name in ("bayes", "select") if getattr(self, name)]
 
     @property
     def basis_kind(self) -> str | None:
@@ -162,9 +162,8 @@ class Modelling(Typing):
             raise UsageError("--sheet goes with a workbook. Leave it out.")
         if self.given("criterion") and not self.select:
             raise UsageError("--criterion goes with --select.")
-        rivals = (
-            self.other_estimators + ["a penalty"] * self.penalised + ["--min-norm"] * self.min_norm
-        )
+        others = {"a penalty": self.penalised, "--min-norm": self.min_norm}
+        rivals = self.other_estimators + [name for name, is_given in others.items() if is_given]
         if self.other_estimators and len(rivals) > 1:
             raise UsageError(f"{rivals[0]} does not go with {rivals[1]}. Leave one out.")
         shaping = self.given("centers", "width", "frequency", "harmonics", "period")

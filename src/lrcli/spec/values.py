@@ -20,8 +20,7 @@ from lrcli.formula.tree import Day
 
 Value = TypeVar("Value")
 
-# Commas inside backticks or brackets belong to the item.
-_ITEM = re.compile(r"(?:`[^`]*`|\((?:[^()]|\([^()]*\))*\)|[^,])+")
+_PIECE = re.compile(r"`[^`]*`|.", re.DOTALL)
 _SWITCHES = dict.fromkeys(("true", "yes", "on", "y", "t", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "n", "f", "0"), False
 )
@@ -62,6 +61,15 @@ def _text(value: Any) -> str:
     if re.search("[\ud800-\udfff]", text := str(value)):
         raise ValueError("it is not valid UTF-8")
     return text
+
+
+def _cell(value: Any) -> str:
+    """From Python, it may be a date or an interval too."""
+    return _text(value if isinstance(value, Iterable) or value is None else str(value))
+
+
+def _level(value: Any) -> str:
+    return _name(_cell(value))
 
 
 def _switch(value: Any) -> bool:
@@ -118,9 +126,20 @@ def _whole(least: int, most: int = 10**15) -> Callable[[Any], int]:
 
 
 def _items(value: Any) -> list[Any]:
-    if isinstance(value, str):
-        return [item.strip() for item in _ITEM.findall(value) if item.strip()]
-    return list(value) if isinstance(value, Iterable) else [value]
+    """Commas inside backticks or brackets belong to the item."""
+    if isinstance(value, Mapping):
+        raise ValueError("it should be a list, and not a dict")
+    if not isinstance(value, str):
+        return list(value) if isinstance(value, Iterable) else [value]
+    pieces, items, depth = _PIECE.findall(value), [""], 0
+    is_balanced = pieces.count("(") == pieces.count(")")
+    for piece in pieces:
+        depth += (piece == "(") - (piece == ")")
+        if piece == "," and not (depth > 0 and is_balanced):
+            items.append("")
+        else:
+            items[-1] += piece
+    return [item.strip() for item in items if item.strip()]
 
 
 def _uses(value: Any) -> list[Any]:
@@ -210,8 +229,14 @@ def _rising(value: Any) -> tuple[float, ...]:
     return bounds
 
 
+class Days(tuple[float, ...]):
+    """Numbers that were given as dates."""
+
+
 def _axis_range(value: Any) -> tuple[float, ...]:
-    return _rising([day.value if (day := Day.of(str(end))) else end for end in _numbers(value)])
+    ends = _numbers(value)
+    days = [day.value for end in ends if (day := Day.of(str(end)))]
+    return Days(_rising(days)) if len(days) == len(ends) else _rising(ends)
 
 
 def _inches(value: Any) -> tuple[float, ...]:
@@ -298,8 +323,8 @@ Decimals = Annotated[int, _whole(0, 15)]
 Range = Annotated[tuple[float, ...], _rising]
 AxisRange = Annotated[tuple[float, ...], _axis_range]
 Inches = Annotated[tuple[float, ...], _inches]
-Orders = Annotated[tuple[tuple[str, tuple[str, ...]], ...], _assignments(_each(_name, _items))]
-Assignments = Annotated[tuple[tuple[str, str], ...], _assignments(_text)]
+Orders = Annotated[tuple[tuple[str, tuple[str, ...]], ...], _assignments(_each(_level, _items))]
+Assignments = Annotated[tuple[tuple[str, str], ...], _assignments(_cell)]
 Axes = Annotated[tuple[tuple[str, str], ...], _assignments(_axis)]
 Delimiter = Annotated[str, _delimiter]
 Encoding = Annotated[str, _encoding]

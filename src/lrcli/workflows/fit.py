@@ -23,6 +23,7 @@ from lrcli.workflows.fitting.testing import concluded
 from lrcli.workflows.preparing import receipt
 from lrcli.workflows.preparing.blueprint import Drafter
 from lrcli.workflows.preparing.moments import Task, gather_moments
+from lrcli.workflows.preparing.survey import note_disorder
 
 
 def fit(spec: FitSpec, progress: Progress = no_progress) -> FitResult:
@@ -48,6 +49,8 @@ def _fit(spec: FitSpec, dataset: Dataset) -> FitResult:
             Task(own.replaced(cv=0) if blueprint.is_structural else own, blueprint, drafter.notes)
         )
     dataset.read_for([task.blueprint.rule for task in tasks])
+    for task in tasks:
+        note_disorder(spec, dataset, task.notes)
     if len(tasks) > 1:
         _note_crossed_targets(tasks)
     has_passes = spec.cv == "loo" or spec.batch_size or spec.draws or (spec.by and len(tasks) > 1)

@@ -98,7 +98,8 @@ def axis_variable(design: Design, along: Sequence[str] = ()) -> Variable | None:
 
 def levels_of(variable: Variable) -> list[str]:
     """Text that is only compared has the levels that are named, and one for the rest."""
-    return [*dict.fromkeys(variable.levels), *[_OTHER] * (variable.kind == "text")]
+    levels = list(dict.fromkeys(variable.levels))
+    return [*levels, _OTHER] if variable.kind == "text" else levels
 
 
 def level_codes(variable: Variable, frame: Frame) -> Ints:
@@ -148,14 +149,10 @@ def model_names(models: Sequence[Model]) -> list[str] | None:
 
 def _traits(model: Model, is_of_one_input: bool, shared: set[Term]) -> list[str]:
     design, method = model.design, model.method
-    powers = [
-        term.factors[0] for term in design.terms if len(term.factors) == len(term.powers) == 1
-    ]
-    degree = len(design.terms)
-    is_polynomial = (
-        powers == [Power(design.terms[0].powers[0].expression, k + 1) for k in range(degree)]
-        if powers and len(powers) == degree
-        else False
+    degree, factors = len(design.terms), [term.factors for term in design.terms]
+    is_polynomial = any(
+        factors == [(Power(text, power + 1),) for power in range(degree)]
+        for text in expressions_in(factors[:1])
     )
     terms = [
         f"{t.name} × {sum(column.term is t for column in design.columns)}" if t.bases else t.name

@@ -20,6 +20,7 @@ from lrcli.design.design import Design
 from lrcli.design.frame import Variable
 from lrcli.design.gaps import any_of
 from lrcli.errors import DataError, UsageError
+from lrcli.formula.expression import columns_in
 from lrcli.formula.names import ColumnNames
 from lrcli.io.reader import Passed
 from lrcli.io.table import text_source
@@ -29,7 +30,7 @@ from lrcli.results.model import Model
 from lrcli.results.predicting import Errors, Remark
 from lrcli.spec.commands import PredictSpec
 from lrcli.spec.groups import Reading
-from lrcli.text import counted, listed, visible
+from lrcli.text import counted, listed, prefixed, visible
 from lrcli.workflows.predicting.answers import Answerer
 from lrcli.workflows.predicting.grid import grid_csv
 from lrcli.workflows.predicting.layout import Layout
@@ -165,7 +166,7 @@ class Predictor:
     def _target_variables(self, design: Design) -> list[Variable]:
         """Those of the target, if the data has them to measure the predictions by."""
         variables = design.variables_of(design.target)
-        is_there = all(len(self.dataset.names.matches(v.name)) == 1 for v in variables)
+        is_there = all(len(self.dataset.names.matches(n)) == 1 for n in columns_in(design.target))
         return variables if is_there and not (self._only_constants or self.spec.solve) else []
 
     def _input_columns(self) -> list[tuple[str, str]]:
@@ -270,9 +271,7 @@ class Predictor:
                 if isinstance(saved, Model) and saved.method.quantile is not None:
                     figures = f"check loss {errors.figures('', saved.method).check_loss:.6g}"
                 count = counted(errors.rows, "row")
-                self.notes.add(
-                    f"{label}{': ' * bool(label)}Against {target} in {count}: {figures}."
-                )
+                self.notes.add(prefixed(label, f"Against {target} in {count}: {figures}."))
 
 
 def _are_training_rows(saved: Saved, errors: Errors | None) -> bool:

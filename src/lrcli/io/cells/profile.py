@@ -179,7 +179,7 @@ def _as_levels(evidence: Evidence, kind: Kind) -> Profile:
 
 def _as_numbers(evidence: Evidence, context: Context, profile: Profile) -> Profile:
     forms, unit = evidence.forms, _main_unit(_units(evidence))
-    advice = _advice(evidence, context.name, unit)
+    advice = _advice(evidence, context, unit)
     saved = context.expected
     short, long = evidence.latest_times
     is_race = 0 <= long < short and 24 < short < 60  # no time of day, and never an hour's worth
@@ -261,19 +261,21 @@ def _decimal_mark(evidence: Evidence, context: Context) -> tuple[str | None, str
     return None, unsettled, False
 
 
-def _advice(evidence: Evidence, name: str, unit: str) -> str:
+def _advice(evidence: Evidence, context: Context, unit: str) -> str:
     """What is wrong with the cells that are not numbers like the rest, and what mends it."""
     strays = set(evidence.words)
-    allowed = {unit, "0", *[""] * is_currency(unit)}
+    allowed = {unit, "0", ""} if is_currency(unit) else {unit, "0"}
     what = f"a number in {quoted(unit)}" if unit else "a finite number"
     fault = f"is not {what}, as the rest of the column is."
-    name = flag_value(name)
+    name = flag_value(context.name)
     if not allowed.issuperset(_units(evidence)):
         cells = sorted(evidence.numbers)
         forms, codes = forms_of(arrow.from_strings(cells))
         strays.update(cell for cell, code in zip(cells, codes) if forms[code].unit not in allowed)
         if not any(form.glued for form in evidence.forms):  # they are values all the same
             return f"{fault} Write all in one unit, with no other marks, or give --exclude {name}."
+    if context.expected:  # a saved model can do without no column
+        return f"is not {what}. Fix it, or give --na VALUE if it means missing."
     mend = f"Fix such cells, or give --exclude {name}."
     if 0 < len(strays) <= _LISTED_STRAYS:
         mend = f"Give --na {flag_value(*sorted(strays))} if that means missing."

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from lrcli.report.document import Facts, Part, fixed, number, on_the_point, p_value
 from lrcli.report.fits.tests import named_grid
 from lrcli.results.checks import Checks
+from lrcli.text import prefixed
 
 _NAMES = {
     "breusch_pagan": "even spread (Breusch-Pagan)",
@@ -15,8 +16,7 @@ _NAMES = {
 
 
 def failure_facts(checks: Checks, name: str = "") -> list[tuple[str, str]]:
-    whose = f"{name}: " if name else ""
-    return [("Check", f"{whose}{failure.finding} {failure.remedy}") for failure in checks.failed]
+    return [("Check", prefixed(name, f"{own.finding} {own.remedy}")) for own in checks.failed]
 
 
 def check_parts(fits: Sequence[tuple[str, Checks]]) -> list[Part]:
@@ -48,4 +48,5 @@ def check_parts(fits: Sequence[tuple[str, Checks]]) -> list[Part]:
 def several_check_parts(fits: Sequence[tuple[str, Checks | None]], shows_all: bool) -> list[Part]:
     checked = [(name, checks) for name, checks in fits if checks]
     failed = [pair for name, checks in checked for pair in failure_facts(checks, name)]
-    return [Facts(failed)] * bool(failed) + (check_parts(checked) if checked and shows_all else [])
+    parts: list[Part] = [Facts(failed)] if failed else []
+    return parts + check_parts(checked) if checked and shows_all else parts

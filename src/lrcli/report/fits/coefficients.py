@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import fields
 
 from lrcli.design.design import Design
 from lrcli.report.document import Grid, filled, fixed, on_the_point, p_value
@@ -34,8 +33,7 @@ def coefficient_grid(model: Model, affected: Collection[str], details: bool) -> 
         listed += [f"{counted(zeros, 'term')} at 0"] if zeros > 1 else []
     elif not details:
         listed = list(folded(model.design, model.coefficients))
-    blank = [None] * (len(fields(Coefficient)) - 1)
-    rows = [Coefficient(f"({row})", *blank) if isinstance(row, str) else row for row in listed]
+    rows = [Coefficient.blank(f"({row})") if isinstance(row, str) else row for row in listed]
     references = {
         c.name
         for c in model.design.columns

@@ -80,9 +80,8 @@ def _listing(groups: GroupedModel) -> Grid:
         ("test RMSE", on_the_point((m.test.rmse if m and m.test else None for m in models), 4)),
     ]
     has_errors = any(model and model.uncertainty for model in models)
-    note = (
-        "Standard errors in parentheses. " if has_errors else ""
-    ) + "--format csv or json has every figure."
+    note = "Standard errors in parentheses. " if has_errors else ""
+    note += "--format csv or json has every figure."
     texts = frozenset(range(len(groups.levels)))
     return Grid("Coefficients", columns + filled(figures), texts, note=note, named_by=len(texts))
 

@@ -60,15 +60,14 @@ def reference_levels(design: Design) -> dict[str, str]:
 
 
 def rows_line(rows: RowCounts, source: str) -> str:
-    fates = ((rows.test, "tested"), (rows.dropped, "dropped"))
-    return ", ".join(
-        [
-            f"{rows.read:,} read{source and ' from '}{source}",
-            *[f"{rows.filtered:,} left out by --where"] * bool(rows.filtered),
-            f"{rows.used:,} used",
-            *(f"{count:,} {fate}" for count, fate in fates if count),
-        ]
-    )
+    parts = [f"{rows.read:,} read from {source}" if source else f"{rows.read:,} read"]
+    fates = {
+        "left out by --where": rows.filtered,
+        "used": rows.used,
+        "tested": rows.test,
+        "dropped": rows.dropped,
+    }
+    return ", ".join(parts + [f"{count:,} {fate}" for fate, count in fates.items() if count])
 
 
 def design_facts(design: Design, errors: str, where: str) -> list[tuple[str, str]]:

@@ -82,4 +82,4 @@ def _legend(models: Sequence[Model], names: Sequence[str], source: str) -> Facts
         ]
     pairs += shared.items()
     widest = [text for text in references if not any(text in other != text for other in references)]
-    return Facts(pairs + [("Reference", "; ".join(widest))] * bool(widest))
+    return Facts([*pairs, ("Reference", "; ".join(widest))] if widest else pairs)

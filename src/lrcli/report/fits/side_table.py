@@ -129,7 +129,8 @@ def _tests(fits: Sequence[FittedModel]) -> Iterator[Row]:
 def _has_effect(name: str, model: Model) -> str:
     """Absorbed, or as a term."""
     lone = (term.factors[0] for term in model.design.terms if len(term.factors) == 1)
-    as_terms = [factor.name for factor in lone if isinstance(factor, Category)]
+    levels = model.design.levels
+    as_terms = [f.name for f in lone if isinstance(f, Category) and len(levels[f.column]) > 1]
     return "yes" if name in (*model.design.effect_names, *as_terms) else "no"
 
 

@@ -16,6 +16,7 @@ from lrcli.report.plots.canvas import (
     label_axes,
     line_style,
 )
+from lrcli.report.plots.sweep import range_along
 from lrcli.results.points import Points
 from lrcli.spec.plot import PlotSpec
 from lrcli.text import listed
@@ -99,7 +100,7 @@ def draw_residuals(subjects: Sequence[Subject], spec: PlotSpec) -> Canvas:
             canvas.footnote("Leverages are those of plain least squares.")
         label_axes(leverage, "leverage", "standardised residual", prefix + "Leverage")
         if spec.range:
-            against_fitted.set_xlim(spec.range)
+            against_fitted.set_xlim(range_along(along, spec))
             spread.set_xlim(None if along else spec.range)
         canvas.note_sample(points)
     return canvas

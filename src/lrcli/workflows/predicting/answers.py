@@ -18,7 +18,7 @@ from lrcli.results.influence import influence_of, leverage_factor
 from lrcli.results.model import Model
 from lrcli.results.predicting import Predictions, Remark, predict_frame, remarks_on
 from lrcli.spec.commands import PredictSpec
-from lrcli.text import listed, visible
+from lrcli.text import listed, prefixed, visible
 from lrcli.workflows.predicting.solving import Inverse, solvable
 
 _LISTED_LIMITS = 30
@@ -87,10 +87,8 @@ class Answerer:
                 (saved, saved.label) if isinstance(saved, Model) else (saved.of(at), saved.name(at))
             )
             if model and (limits := self._inverse(at, model).limits):
-                notes.add(
-                    f"{label}{': ' * bool(label)}Limits of {name}: detection {limits[0]:.4g}, "
-                    f"quantification {limits[1]:.4g}."
-                )
+                figures = f"detection {limits[0]:.4g}, quantification {limits[1]:.4g}"
+                notes.add(prefixed(label, f"Limits of {name}: {figures}."))
             elif model and along.kind != "date":
                 notes.add(
                     "No detection limits: they are for a straight line in one feature, which under "

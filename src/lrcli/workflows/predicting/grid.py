@@ -24,9 +24,8 @@ def grid_csv(axes: Sequence[tuple[str, str]]) -> bytes:
     """The first column varies slowest."""
     values: dict[str, list[str]] = {}
     for name, text in axes:
-        for item in next(
-            csv.reader([text.replace("\n", " ").replace("\r", " ")], skipinitialspace=True), []
-        ) or [""]:
+        (items,) = csv.reader([re.sub("[\r\n]", " ", text)], skipinitialspace=True)
+        for item in items or [""]:
             values.setdefault(name, []).extend(
                 itertools.islice(_values(item.strip()), limits.GRID_ROWS + 1)
             )
@@ -43,7 +42,7 @@ def _values(item: str) -> Iterator[str]:
     if not (span := _SPAN.fullmatch(item)):
         yield item
         return
-    is_dated = re.match(r"\d{4}-\d\d", span[1])
+    is_dated = re.match(r"\d{4}-[\dQ]", span[1])
     try:
         yield from (_dates if is_dated else _numbers)(span[1], span[2], (span[3] or "").strip())
     except (ValueError, DecimalException, OverflowError):

@@ -29,7 +29,12 @@ class Layout:
     ) -> "Layout":
         """`inputs` are the table's names and headings, and `outputs` the names of the numbers."""
         if spec.columns:
-            return _chosen(spec.columns, [name for name, _ in inputs], outputs)
+            names = [name for name, _ in inputs]
+            if hidden := [name for name in names if name in (*outputs, "note")]:
+                notes.add(
+                    f"In --columns, these are the new ones, and not the input's: {listed(hidden)}."
+                )
+            return _chosen(spec.columns, names, outputs)
         if spec.keep is not None:
             available = ColumnNames([name for name, _ in inputs], "The data")
             asked = () if spec.keep == ("none",) else spec.keep

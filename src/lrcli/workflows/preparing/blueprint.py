@@ -138,7 +138,7 @@ class Drafter:
             tuple(dict.fromkeys(variables)),
             weights,
             clusters,
-            frozenset(taken),
+            frozenset([*taken, *others]),
             spec.missing == "error",
             by=by,
             effects=effects,

@@ -223,10 +223,8 @@ def with_dropped_terms(left_out: LeftOut, moments: Moments, notes: Notes) -> Lef
         cause = "absorbed by the effects" if design.effects else "constant in the training rows"
         notes.warn(f"Dropped as {cause}: {listed(constant, 40)}.")
     for name, others in dependent[:_DEPENDENCIES_SPELT_OUT]:
-        notes.warn(
-            f"Dropped {visible(name)}: it is collinear with "
-            f"{listed([*others, *['the effects'] * bool(design.effects)], 10)}."
-        )
+        makers = [*others, "the effects"] if design.effects else others
+        notes.warn(f"Dropped {visible(name)}: it is collinear with {listed(makers, 10)}.")
     if rest := dependent[_DEPENDENCIES_SPELT_OUT:]:
         notes.warn(
             f"Also dropped as collinear with other terms: {listed((n for n, _ in rest), 40)}."

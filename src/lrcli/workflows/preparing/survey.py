@@ -1,7 +1,7 @@
 """What must be known before the moments: the split, imputed values, and where bases lie."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -19,8 +19,9 @@ from lrcli.design.gaps import any_of, filled
 from lrcli.errors import DataError
 from lrcli.formula.expression import columns_in
 from lrcli.formula.terms import Basis, Power, Product
+from lrcli.notes import Notes
 from lrcli.spec.fit import FitSpec
-from lrcli.text import quoted
+from lrcli.text import quoted, visible
 from lrcli.workflows.preparing.blueprint import Blueprint
 
 _TIME_NAME = re.compile(r"(?i)year|date|timestamp|time")
@@ -70,16 +71,32 @@ def _holdout(spec: FitSpec, cluster: str | None, dataset: Dataset) -> Holdout | 
     return Holdout.of_clusters(spec.test_size, cluster, sizes, spec.seed, spec.split)
 
 
-def _newest_first(dataset: Dataset) -> str | None:
-    """The table's column of time, if it has one and it falls."""
+def _times(dataset: Dataset) -> Iterator[tuple[str, int, int]]:
+    """Each column of time, and how often it rises and falls in the head."""
     for name in dataset.names.distinct:
         kind = dataset.columns.peek(name).kind
         if kind == "date" or (kind == "number" and _TIME_NAME.fullmatch(name)):
             steps = np.diff(
                 dataset.head_values(Variable(name, "date" if kind == "date" else "number"))
             )
-            return name if (steps < 0).sum() > max(2, 3 * (steps > 0).sum()) else None
-    return None
+            yield name, int((steps > 0).sum()), int((steps < 0).sum())
+
+
+def _newest_first(dataset: Dataset) -> str | None:
+    name, rises, falls = next(_times(dataset), ("", 0, 0))
+    return name if falls > max(2, 3 * rises) else None
+
+
+def note_disorder(spec: FitSpec, dataset: Dataset, notes: Notes) -> None:
+    if spec.errors != "hac" and spec.split == "random":
+        return
+    times = list(_times(dataset))
+    if times and all(3 * min(rises, falls) > max(rises, falls, 9) for _, rises, falls in times):
+        flag = "--se hac" if spec.errors == "hac" else f"--split {spec.split}"
+        notes.warn(
+            f"{flag} goes by the order of the rows, but they are not in order of "
+            f"{visible(times[0][0])}. Sort them first."
+        )
 
 
 def _cluster_sizes(cluster: str, rows: Rows) -> ClusterSizes:

@@ -9,7 +9,7 @@ from lrcli.design.frame import Variable
 from lrcli.design.levels import level_key
 from lrcli.errors import DataError, UsageError
 from lrcli.formula.expression import columns_in, parsed
-from lrcli.formula.terms import Basis, Power, Product, categories_in, expressions_in
+from lrcli.formula.terms import Product, categories_in, expressions_in
 from lrcli.formula.tree import Operation, Use, may_pass_gaps, spelled, uses
 from lrcli.text import flag_value, quoted, visible
 
@@ -25,14 +25,15 @@ class Typist:
         """For the terms and some other expressions: in the table's order, the derived ones last."""
         categories = dict.fromkeys(categories_in(products))
         plain = [category.column for category in categories if not category.is_derived]
+        expressions = list(dict.fromkeys([*others, *expressions_in(products)]))
+        choices = [text for text in expressions if may_pass_gaps(parsed(text))]
         by_column: dict[str, list[Use]] = {}
-        for text in [*others, *expressions_in(products)]:
+        needed = {*plain, *imputed.intersection(columns_in(*choices))}
+        for text in expressions:
             for use in uses(parsed(text)):
                 by_column.setdefault(use.column, []).append(use)
-        choices = _choices(products)
-        strict = [*others, *(text for text in expressions_in(products) if text not in choices)]
-        needed = {u.column for text in strict for u in uses(parsed(text)) if u.need != "gaps"}
-        needed |= {*plain, *imputed.intersection(columns_in(*choices))}
+                if use.need != "gaps" and text not in choices:
+                    needed.add(use.column)
         variables = [
             replace(variable, is_optional=name not in needed)
             for name, own in by_column.items()
@@ -46,10 +47,9 @@ class Typist:
                 gaps = spelled(Operation("missing", (name,)))
                 variables.append(Variable(gaps, "number", is_derived=True))
         # A row is dropped only if its gaps leave one of these without a value.
-        for text in dict.fromkeys(
-            f.expression for p in products for f in p if isinstance(f, Power)
-        ):
-            if text in choices and not needed.issuperset(columns_in(text)):
+        of_categories = {category.column for category in categories if category.is_derived}
+        for text in choices:
+            if text not in of_categories and not needed.issuperset(columns_in(text)):
                 variables.append(Variable(text, "number", is_derived=True))
         for category in (c for c in categories if c.is_derived):
             fills = not imputed.isdisjoint(columns_in(category.column))
@@ -100,9 +100,3 @@ class Typist:
         if profile.kind == "date":
             return Variable(name, "date", date_format=profile.date_format)
         return Variable(name, "number", profile.unit)
-
-
-def _choices(products: Sequence[Product]) -> set[str]:
-    """The terms' expressions that may have a value despite a gap, as `a and b` may."""
-    inputs = {text for p in products for f in p if isinstance(f, Basis) for text in f.inputs}
-    return {text for text in expressions_in(products) if may_pass_gaps(parsed(text))} - inputs
