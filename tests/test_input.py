@@ -271,3 +271,16 @@ def test_a_workbook_has_sheets_and_typed_dates(cli):
     assert "Rents" in cli.refusal("fit", "book.xlsx", "--sheet", "Rent", status=2)
     table.to_parquet("typed.parquet")
     assert_same_fit(cli.fit("typed.parquet", "-y", "price"), expected)
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "Sample,,Lead,,Zinc,\nName,Conc,RT,Area,RT,Area\n",
+        "Name,Conc,Lead,Lead,Zinc,Zinc\n,,RT,Area,RT,Area\n",
+    ],
+)
+def test_names_that_repeat_are_joined_with_their_other_row(cli, head):
+    rows = "".join(f"S{n},{n},1.{n % 3},{3 * n + 1},2.{n % 2},{5 * n + 2}\n" for n in range(1, 15))
+    report = cli.fit(write("d.csv", head + rows), "-f", "`Zinc Area` ~ Conc")
+    assert report.column("estimate") == pytest.approx([2, 5]) and "'Lead RT'" in report.notes

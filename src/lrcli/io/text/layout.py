@@ -239,6 +239,23 @@ class _Guess:
             other[at : at + 1] == [cell] for at, cell in own for other in (*lower, *self.body)
         )
 
+    def _told_apart(self, names: list[str], header: Record, end: int) -> list[str] | None:
+        """Names that repeat, each with the label that spans it or that stands under it."""
+        counts = Counter(filter(None, names))
+        for row in (row for row in self.rows if len(row.cells) == len(names) > len(counts)):
+            cells = [cell.strip() for cell in row.cells]
+            if row.end == header.start:
+                spans: list[str] = list(itertools.accumulate(cells, lambda left, own: own or left))
+                pairs = zip(spans, names)
+            elif row.start == header.end < end:
+                pairs = zip(names, cells)
+            else:
+                continue
+            joined = [" ".join(two).strip() if counts[n] > 1 else n for n, two in zip(names, pairs)]
+            if joined != names and len(set(filter(None, joined))) == counts.total():
+                return joined
+        return None
+
     def _refuse_numbers_above(self, top: int, source: str) -> None:
         for row in self.rows:
             cells = [cell for cell in row.cells if not self._is_gap(cell)]
@@ -280,6 +297,12 @@ class _Guess:
                 end = row.end
                 shown = quoted(row.text.strip())
                 notes.append(f"Skipped line {row.start + 1}, a row of units or labels: {shown}.")
+            if joined := self._told_apart(names, header, end):
+                example = next(new for old, new in zip(names, joined) if new != old)
+                notes.append(
+                    f"Joined two rows of names where one repeats, as in {quoted(example)}."
+                )
+                names = joined
         self._refuse_numbers_above(top, source)
         names = names[:fields]
         filled = [row.cells for row in self.rows if row.start >= end]
