@@ -293,7 +293,7 @@ def test_ranges_of_levels_have_two_ends_and_are_no_one_sided_tests(cli, staggere
 
     assert tested("-2 <= since < 2") == tested("since=-2, since=0, since=1")
     assert tested("since=-*") == tested("since < 0")
-    for text in ("since=2 > 1", "1 < since=2 < 3", "since == 2"):
+    for text in ("since=2 > 1", "1 < since=2 < 3", "since == 2", "0 < -since"):
         cli.refusal("report", "m.json", "--hypothesis", text, status=2)
 
 
@@ -317,3 +317,12 @@ def test_indicators_in_small_balanced_panels_are_absorbed_to_rounding(monkeypatc
         sums = [own.T * weights @ columns for own in indicators]
         fitted, _ = absorbing.Absorber(codes, weights).solved(sums, weights @ columns**2)
         assert_allclose(sum(own[at] for own, at in zip(fitted, codes)), expected, atol=1e-7)
+
+
+def test_a_row_with_no_level_is_dropped_though_its_terms_have_values(cli, staggered):
+    staggered.loc[(staggered.unit % 3 == 2) & (staggered.year == 4), "year"] = None
+    flags = ["-f", "y ~ I(not missing(start) and year >= start) | unit + year"]
+    report = cli.fit(write("d.csv", staggered), *flags)
+    oracle = smf.ols("y ~ I(1*(since >= 0)) + C(unit) + C(year)", staggered).fit()
+    assert report["rows"]["dropped"] == 10
+    assert_allclose(report.column("estimate"), oracle.params.iloc[-1])

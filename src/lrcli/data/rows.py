@@ -152,8 +152,12 @@ class RowRule:
         return Rows(frame, numbers, weights, fates, dropped_for, imputed_in)
 
     @cached_property
+    def _identified(self) -> set[str]:
+        return {*self.clusters, *self.labelled}
+
+    @cached_property
     def _names(self) -> set[str]:
-        return {*(variable.name for variable in self.variables), *self.clusters, *self.labelled}
+        return {variable.name for variable in self.variables} | self._identified
 
     def _gaps(self, frame: Frame) -> dict[str, Mask]:
         """Those that matter. A derived variable's are its column's, and are counted there."""
@@ -164,7 +168,8 @@ class RowRule:
                 gaps.get(variable.name, ()),
                 any_of((gaps[n] for n in sources if n in gaps), len(frame)),
             )
-            if variable.is_optional or (sources and is_explained):
+            is_spared = variable.is_optional and variable.name not in self._identified
+            if is_spared or (sources and is_explained):
                 gaps.pop(variable.name, None)
         return gaps
 

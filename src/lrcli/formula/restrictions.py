@@ -119,7 +119,7 @@ def _named(
     text: str, name: str | None, names: Mapping[str, Sequence[int]]
 ) -> tuple[Sequence[int], int]:
     """The coefficients that the start of the text names, and how much of it does."""
-    word = name or _WORD.match(text)[0]  # type: ignore[index]
+    word = name or (found[0] if (found := _WORD.match(text)) else text[0])
     if pattern := _PATTERN.match(text):
         word = pattern[0]
         matches = (at for own, at in names.items() if own.startswith(word[:-1]))

@@ -245,8 +245,9 @@ class _Guess:
         for row in (row for row in self.rows if len(row.cells) == len(names) > len(counts)):
             cells = [cell.strip() for cell in row.cells]
             if row.end == header.start:
-                spans: list[str] = list(itertools.accumulate(cells, lambda left, own: own or left))
-                pairs = zip(spans, names)
+                for at in range(1, len(cells)):
+                    cells[at] = cells[at] or cells[at - 1]
+                pairs = zip(cells, names)
             elif row.start == header.end < end:
                 pairs = zip(names, cells)
             else:
