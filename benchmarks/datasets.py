@@ -40,8 +40,8 @@ def _curve(rows: int) -> pl.DataFrame:
     return pl.DataFrame({"y": np.sin(3 * x) + random.normal(size=rows), "x": x})
 
 
-def _with_gaps(table: pl.DataFrame) -> pl.DataFrame:
-    gaps = pl.Series(np.random.default_rng(6).random(len(table)) < 0.01)
+def _with_gaps(table: pl.DataFrame, share: float) -> pl.DataFrame:
+    gaps = pl.Series(np.random.default_rng(6).random(len(table)) < share)
     return table.with_columns(pl.when(~gaps).then(pl.col("x7")).alias("x7"))
 
 
@@ -114,7 +114,8 @@ class Files:
         return {
             "tall.csv": csv(tall),
             "tall-european.csv": csv(tall, separator=";", decimal_comma=True),
-            "tall-gaps.csv": csv(lambda: _with_gaps(tall()), null_value="?"),
+            "tall-gaps.csv": csv(lambda: _with_gaps(tall(), 0.01), null_value="?"),
+            "tall-rare-gaps.csv": csv(lambda: _with_gaps(tall(), 1e-4), null_value="NA"),
             "tall.parquet": lambda path: pl.read_csv(self["tall.csv"]).write_parquet(path),
             "tall.csv.gz": self._compress,
             "tenfold.csv": self._repeat,

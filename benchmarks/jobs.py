@@ -334,6 +334,13 @@ JOBS: dict[str, Callable[[Files], Job]] = {
     "gaps": lambda files: against_own_fit(
         "fit, ? in 1% of rows", 1.5, fit(files["tall-gaps.csv"]), files["tall.csv"], tolerance=1e-2
     ),
+    "rare-gaps": lambda files: against_own_fit(
+        "fit, NA in 0.01% of rows",
+        1.5,
+        fit(files["tall-rare-gaps.csv"]),
+        files["tall.csv"],
+        tolerance=1e-2,
+    ),
     "robust": lambda files: against_own_fit(
         "--se hc3, tall", 1.3, fit(files["tall.csv"], "--se", "hc3"), files["tall.csv"]
     ),

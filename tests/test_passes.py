@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.csv
 import pytest
 from conftest import PROGRAM, assert_same_fit, people, write
 
@@ -143,3 +144,58 @@ def test_clusters_of_text_are_those_of_their_numbers(cli):
     assert_same_fit(cli.fit(write("t.csv", pd.concat([named, totals])), *flags), expected)
     named.loc[:4, "firm"] = ["", "NA", "?", "F-1", "F-1"]
     assert cli.fit(write("t.csv", named), *flags, "--na", "F-1")["rows"]["dropped"] == 5
+
+
+def line_through(x):
+    return pd.DataFrame({"y": 2 * x + np.arange(len(x)) % 7, "x": x})
+
+
+@pytest.mark.parametrize("late", ["S1", "NA"])
+def test_ids_in_capitals_cost_a_second_pass_only_if_one_is_na(cli, blocks_of, parsed_lines, late):
+    data = line_through(np.arange(3000) / 16).assign(name=[f"S{i + 2}" for i in range(3000)])
+    data.loc[2500, "name"] = late
+    blocks_of(5000)
+    report = cli.fit(write("d.csv", data))
+    assert report.by_term()["x"] == pytest.approx(np.polyfit(data.x, data.y, 1)[0])
+    assert sum(parsed_lines) // 3000 == (2 if late == "NA" else 1)
+
+
+def test_a_late_mark_for_missing_is_not_tried_for_twice_in_every_block(cli, blocks_of, monkeypatch):
+    data = line_through(np.arange(20_000) / 16)
+    data.loc[10_000::50, "x"] = np.nan
+    failures, read_csv = [], pyarrow.csv.read_csv
+
+    def counting(*arguments):
+        try:
+            return read_csv(*arguments)
+        except pyarrow.ArrowInvalid as error:
+            failures.append(error)
+            raise
+
+    monkeypatch.setattr(pyarrow.csv, "read_csv", counting)
+    blocks_of(5000)
+    report = cli.fit(write("d.csv", data.to_csv(index=False, na_rep="NULL")), "--threads", 1)
+    kept = data.dropna()
+    assert report["rows"]["used"] == len(kept)
+    assert report.by_term()["x"] == pytest.approx(np.polyfit(kept.x, kept.y, 1)[0])
+    assert 0 < len(failures) < 4  # once a pass, and not once for each of some 30 blocks
+
+
+def test_thousandths_are_decimals_until_a_late_whole_number_casts_doubt(cli, blocks_of):
+    data = line_through(np.random.default_rng(0).uniform(10, 400, 2000)).round(3)
+    text = data.to_csv(index=False, float_format="%.3f") + "12.345,\n"
+    blocks_of(5000)
+    report = cli.fit(write("d.csv", text))
+    assert report.by_term()["x"] == pytest.approx(np.polyfit(data.x, data.y, 1)[0])
+    assert "--decimal" in cli.refusal("fit", write("d.csv", text + "1.040,950\n"), status=1)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_comments_are_told_from_hashes_in_cells_in_any_block(cli, blocks_of, end):
+    data = line_through(np.arange(600) / 16).assign(flat=["# 1", "Apt # 2", "#"] * 200)
+    lines = data.to_csv(index=False).splitlines()
+    lines[300:300] = ["# checked,,"]
+    blocks_of(900)
+    report = cli.fit(write("d.csv", end.join(lines).encode()))
+    assert report["rows"]["used"] == 600 and "1 comment line" in str(report["notes"])
+    assert_same_fit(report, cli.fit(write("clean.csv", data)))

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -18,6 +18,7 @@ from lrcli.formula.names import ColumnNames, Kind, backticked
 from lrcli.io import arrow
 from lrcli.io.cells import dates
 from lrcli.io.cells.evidence import Evidence
+from lrcli.io.cells.forms import GAP
 from lrcli.io.cells.numbers import CLOCK_UNIT, MISSING_MARKS, RACE_UNIT
 from lrcli.io.cells.profile import Context, Profile, as_spelt_in_file, profile_of
 from lrcli.io.source import Cells
@@ -214,19 +215,22 @@ class Columns:
         """Take these columns' evidence from the whole table. True if the reading changes."""
         if not evidence:
             return False
-        before = self._decisions()
+        gapless = {name for name, found in evidence.items() if not found.forms[GAP]}
+        before = self._decisions(gapless)
         for name, found in evidence.items():
             self._evidence[name] = found
             self._whole.add(name)
         self._profiles, self._marks = {}, None
-        return self._decisions() != before
+        return self._decisions(gapless) != before
 
     @property
     def advice(self) -> list[tuple[str, str]]:
         return [(self.peek(name).advice, self.peek(name).doubt) for name in self.consulted]
 
-    def _decisions(self) -> list[object]:
+    def _decisions(self, gapless: set[str]) -> list[object]:
         profiles = {name: self.peek(name) for name in self.consulted}
+        for name in gapless & profiles.keys():  # no cell is NA, so what it would mean is no matter
+            profiles[name] = replace(profiles[name], keeps_na=False)
         return [
             profiles,
             {name: profiles[name].is_label for name in self._asked},

@@ -21,6 +21,7 @@ from lrcli.spec.groups import Reading
 FEW_VALUES = 20
 _GLANCE = 32
 _ZONE = re.compile(r":\d\d.*[-+](?!00:?0*$)\d\d(?::?\d\d)?$")
+_THOUSANDTHS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}", re.ASCII)
 _CACHED_CELLS = 2000
 
 
@@ -56,7 +57,8 @@ class Evidence:
         if arrow.is_numeric(kind) and not reading.date_format:
             return _of_values(arrow.to_floats(column))
         strings = arrow.as_text(column)
-        return _of_decimals(strings) or Evidence.of(strings.dictionary_encode(), reading, name)
+        quickly = _of_decimals(strings) or _of_thousandths(strings)
+        return quickly or Evidence.of(strings.dictionary_encode(), reading, name)
 
     def merge(self, later: "Evidence") -> "Evidence":
         self.forms.update(later.forms)
@@ -125,6 +127,18 @@ def _of_decimals(strings: Array) -> Evidence | None:
     if values is None or np.isnan(values).any():
         return None
     return Evidence(Counter({Form("number", marks="."): len(values)}), first, is_whole=False)
+
+
+def _of_thousandths(strings: Array) -> Evidence | None:
+    """Many numbers like 12.345. No point is shown, so every block of such a column comes here."""
+    first = set(strings[:_GLANCE].to_pylist()) - {""}
+    if len(first) <= FEW_VALUES or not all(map(_THOUSANDTHS.fullmatch, first)):
+        return None
+    forms, codes = forms_of(strings)
+    counts = +Counter(dict(zip(forms, np.bincount(codes, minlength=len(forms)).tolist())))
+    is_alike = set(counts) <= {GAP, Form("number", doubtful=".")}
+    is_whole = all(cell.endswith("000") for cell in first)
+    return Evidence(counts, first, is_whole=False) if is_alike and not is_whole else None
 
 
 @dataclass(frozen=True)

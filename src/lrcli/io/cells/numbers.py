@@ -27,6 +27,7 @@ CLOCK = (
 CLOCK_UNIT = "h:mm"
 RACE_UNIT = "[h:]mm:ss"  # hours, where 59:30 comes just before 1:00:10
 TRUTHS = {"false": 0.0, "true": 1.0}
+_MANY_CELLS, _FIRST_CELLS = 1000, 16
 
 
 def _number_pattern(mark: str) -> str:
@@ -79,6 +80,8 @@ def numbers_among(texts: Sequence[str]) -> list[float]:
 def plain_numbers(strings: Array) -> Floats | None:
     """The values, if every cell is a finite number as a program would write it."""
     with suppress(pa.ArrowInvalid):
+        if len(strings) > _MANY_CELLS:  # Arrow words an error for every cell that it cannot read
+            arrow.to_floats(strings[:_FIRST_CELLS])
         values = arrow.to_floats(strings)
         if not np.isinf(values).any():
             return values

@@ -6,12 +6,12 @@ from lrcli.core.arrays import Ints
 from lrcli.io.text.blocks import Bytes, line_ends
 from lrcli.io.text.records import Dialect
 
-_LINE_FEED, _RETURN, _SPACE, _QUOTE = b'\n\r "'
+_LINE_FEED, _RETURN, _SPACE, _QUOTE, _HASH = b'\n\r "#'
 
 
 def plain_form(data: Bytes, dialect: Dialect) -> Bytes | None:
     """The block as Arrow can split it, line for line. None if it must be read record by record."""
-    has_comment = b"#" in data and (data.startswith(b"# ") or b"\n# " in data or b"\r# " in data)
+    has_comment = b"#" in data and _has_comment(data)
     has_quotes = b'"' in data
     if has_comment or b"`" in data[-8:] or dialect.wide_gaps or (dialect.aligned and has_quotes):
         return None
@@ -23,6 +23,14 @@ def plain_form(data: Bytes, dialect: Dialect) -> Bytes | None:
         data = np.delete(codes, before[codes[before] == _SPACE]).tobytes()
         return None if record_starts(data, dialect) is None else data
     return data
+
+
+def _has_comment(data: Bytes) -> bool:
+    """Whether a line starts with "# ". A plain search takes half as long as parsing."""
+    codes = np.frombuffer(data, np.uint8)
+    hashes = np.flatnonzero(codes[:-1] == _HASH)
+    spaced = hashes[codes[hashes + 1] == _SPACE]
+    return bool(((spaced == 0) | np.isin(codes[spaced - 1], (_LINE_FEED, _RETURN))).any())
 
 
 def record_starts(data: Bytes, dialect: Dialect) -> Ints | None:

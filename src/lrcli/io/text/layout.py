@@ -258,9 +258,9 @@ class _Guess:
         return None
 
     def _refuse_numbers_above(self, top: int, source: str) -> None:
-        for row in self.rows:
+        for row in (row for row in self.rows if row.start < top):
             cells = [cell for cell in row.cells if not self._is_gap(cell)]
-            if row.start < top and len(cells) > 1 and all(map(_BARE_NUMBER.fullmatch, cells)):
+            if len(cells) > 1 and all(map(_BARE_NUMBER.fullmatch, cells)):
                 raise DataError(
                     f"{source}, line {row.start + 1}: a row of numbers stands above the table, and "
                     f"does not fit it: {quoted(row.text.strip())}. Fix the row, or give "

@@ -42,7 +42,9 @@ class TextSource(Source):
         if quote is not None and layout.has_header and len(self._above) == len(whole):
             raise blocks.unclosed_quote(self.name, 1 + blocks.count_line_ends(above[:quote]))
         self._first_row = self._outline(top[len(self._above) :])
-        self._missing_marks = [mark for mark in MISSING_MARKS if mark.encode() in top]
+        # A single byte is ruled out many times faster than a word.
+        marks = [mark for mark in MISSING_MARKS if mark[:1].encode() in top]
+        self._missing_marks = [mark for mark in marks if mark.encode() in top]
 
     def _read_top(self) -> tuple[bytes, bool]:
         """Enough to find the layout by, and whether that is all."""

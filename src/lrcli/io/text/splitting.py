@@ -99,10 +99,14 @@ class Splitter:
             newlines_in_values=has_quotes,
             ignore_empty_lines=False,
         )
-        for conversion in self._conversions:
+        conversions = self._conversions
+        for at, conversion in enumerate(conversions):
             with suppress(pa.ArrowInvalid):
                 table = pyarrow.csv.read_csv(pa.py_buffer(data), reading, parsing, conversion)
-                return table.combine_chunks().to_batches()[0]
+                if 0 < at < len(conversions) - 1:  # a new mark, which later blocks will have too
+                    self._conversions = conversions[at:]
+                batches = table.to_batches()
+                return batches[0] if len(batches) == 1 else table.combine_chunks().to_batches()[0]
         return None
 
     def _split_regular(self, block: Block) -> Cells | None:
