@@ -135,9 +135,10 @@ def test_a_dropped_lower_term_leaves_the_right_raw_coefficients(cli):
     assert digits(report.column("std_error")[[0, 1, 3]], errors) > 9
 
 
-def test_wide_gaussians_fit_no_worse_than_the_svd(cli):
-    x = np.linspace(0, 1, 200)
-    y = np.sin(9 * x) + np.random.default_rng(0).normal(size=200) / 10
+@pytest.mark.parametrize("rows", range(190, 210, 2))
+def test_wide_gaussians_fit_no_worse_than_the_svd(cli, rows):
+    x = np.linspace(0, 1, rows)
+    y = np.sin(9 * x) + np.random.default_rng(0).normal(size=rows) / 10
     report = cli.fit(
         write("g.csv", pd.DataFrame({"x": x, "y": y})),
         "--basis",
@@ -148,7 +149,7 @@ def test_wide_gaussians_fit_no_worse_than_the_svd(cli):
         0.3,
     )
     design = np.column_stack(
-        [np.ones(200), np.exp(-((x[:, None] - np.linspace(0, 1, 40)) ** 2) / 0.18)]
+        [np.ones(rows), np.exp(-((x[:, None] - np.linspace(0, 1, 40)) ** 2) / 0.18)]
     )
     residuals = y - design @ np.linalg.lstsq(design, y, rcond=1e-7)[0]
     assert report["fit"]["sigma2_ml"] <= (residuals**2).mean() * 1.02

@@ -206,3 +206,53 @@ def test_merged_spellings_of_a_cluster_get_a_note(cli):
     data = people(60).assign(town=["Lyon", "LYON", "Graz", "Gent"] * 15)
     report = cli.fit(write("d.csv", data), "-x", "a", "--cluster", "town")
     assert "3 clusters" in report["method"]["errors"] and "town (Lyon/LYON)" in report.notes
+
+
+@pytest.mark.parametrize(
+    "form, share", [("<{}", 0.3), ("{}-", 0.3), ("{} est", 0.3), ('="{}"', 1), ("{}D+00", 1)]
+)
+def test_numbers_in_a_form_that_is_not_read_are_no_labels(cli, monkeypatch, form, share):
+    monkeypatch.setattr("lrcli.limits.LEVELS", 50)
+    data = people()[["a", "b", "y"]].round(2).astype({"a": str})
+    first = int(len(data) * (1 - share))
+    data.loc[first:, "a"] = data.a[first:].map(form.format)
+    assert f"line {first + 2}, column 'a'" in cli.refusal("fit", write("p.csv", data), status=1)
+
+
+def test_a_code_with_a_decimal_comma_is_not_taken_for_two(cli):
+    data = people()[["a", "y"]].round(2)
+    data.loc[:4, "a"], data.loc[5:7, "a"] = -999, 0
+    write("p.csv", data.to_csv(index=False, sep=";", decimal=",", float_format="%.2f"))
+    assert "write -999.00" in cli.refusal("fit", "p.csv", "--na", "-999,00")
+    assert cli.fit("p.csv", "--na", "-999.00")["rows"]["dropped"] == 5
+    assert cli.fit("p.csv", "--na", "-999,0.0")["rows"]["dropped"] == 8
+
+
+@pytest.mark.parametrize("mark", ["?", "-"])
+def test_digits_that_a_mark_left_as_strings_are_numbers(cli, mark):
+    data = people().assign(a=lambda d: d.a.round().astype(int).astype(str))[["a", "y"]]
+    data.loc[:4, "a"] = mark
+    data.to_parquet("p.parquet")
+    slope = np.polyfit(data.a[5:].astype(float), data.y[5:], 1)[0]
+    assert cli.fit("p.parquet", "--na", "-").by_term()["a"] == pytest.approx(slope)
+
+
+def test_dates_as_levels_are_alike_in_any_container_and_in_order_of_time(cli):
+    days = pd.to_datetime(["2010-10-15", "2011-01-15", "2011-07-15", "2012-01-15"])
+    data = people().assign(day=np.tile(days, 75))[["day", "y"]]
+    data.to_parquet("p.parquet")
+    model = ["-f", "y ~ C(day)", "--hypothesis", "day < 2012-01-01"]
+    report = cli.fit(write("p.csv", data), *model, "-o", "m.json")
+    assert report["hypotheses"][0]["df"] == 2
+    assert_same_fit(cli.fit("p.parquet", *model), report)
+    means = data.groupby("day").y.transform("mean").to_numpy()
+    assert cli.predictions("m.json", "p.parquet") == pytest.approx(means)
+    write("us.csv", data.to_csv(index=False, date_format="%m/%d/%Y"))
+    assert cli.fit("us.csv", *model[:2]).column("estimate") == pytest.approx(
+        report.column("estimate")
+    )
+
+
+def test_a_first_row_that_may_hold_units_is_pointed_out(cli):
+    rows = people()[["a", "b", "y"]].to_csv(index=False, header=False)
+    assert "holds units" in cli.refusal("fit", write("p.csv", "a,b,y\nmg/L,1,%\n" + rows))

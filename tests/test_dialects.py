@@ -110,3 +110,15 @@ def test_a_random_dialect_in_random_blocks_fits_like_the_clean_file(cli, blocks_
     assert_same_fit(
         cli.fit(write("saved.csv", resaved(table, random)), "-y", "PRICE"), expected, digits=7
     )
+
+
+@pytest.mark.parametrize("analytes", [2, 3, 4, 7])
+def test_names_under_spanning_labels_are_joined_however_many(cli, analytes):
+    top = "Sample," + "".join(f",M{chr(97 + at)}," for at in range(analytes))
+    lines = [top, "Name,Type" + ",Conc,Area" * analytes]
+    lines += [f"S{n},Std" + f",{n},{40 * n + n % 2}" * analytes for n in range(1, 9)]
+    report = cli.fit(write("d.csv", "\n".join(lines)), "-y", "Mb Area", "-x", "Mb Conc")
+    conc = np.arange(1, 9)
+    assert report.column("estimate") == pytest.approx(
+        np.polyfit(conc, 40 * conc + conc % 2, 1)[::-1]
+    )

@@ -352,3 +352,22 @@ def test_numbers_are_not_taken_for_dates_and_shuffled_dates_are_warned_of(cli):
         lrcli.load("m.json").plot(range=ends) for ends in ("2011,2013", "2011-01,2013-01")
     )
     assert by_year.axes[0].get_xlim() == by_day.axes[0].get_xlim()
+
+
+def test_knots_on_a_date_are_dates_and_never_years(cli):
+    days = pd.date_range("2000", periods=300, freq="15D")
+    write("p.csv", people().assign(day=days, count=(days - pd.Timestamp("1970")).days))
+    expected = cli.fit("p.csv", "-f", "y ~ spline(count, knots=[13879])").column("estimate")
+    for knot in ("2008-01-01", "'2008-01-01'"):
+        found = cli.fit("p.csv", "-f", f"y ~ spline(day, knots=[{knot}])")
+        assert found.column("estimate") == pytest.approx(expected)
+    assert "2008-01-01" in cli.refusal("fit", "p.csv", "-f", "y ~ spline(day, knots=[2008])")
+
+
+def test_levels_of_an_expression_have_no_tail_from_its_arithmetic(cli):
+    report = cli.fit(write("p.csv", people()), "-f", "y ~ C(floor(b)*0.1)")
+    assert [term[-4:] for term in report.by_term()][1:] == ["=0.2", "=0.3", "=0.4"]
+
+
+def test_a_remainder_is_not_taken_for_a_percentage(cli):
+    assert "floor(x/2)" in cli.refusal("fit", write("p.csv", people()), "-f", "y ~ I(firm % 2)")

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from conftest import assert_same_fit, panel, write
+from figures import words
 from numpy.testing import assert_allclose
 from statsmodels.sandbox.regression.gmm import IV2SLS
 from statsmodels.stats.sandwich_covariance import cov_cluster
@@ -326,3 +327,50 @@ def test_a_row_with_no_level_is_dropped_though_its_terms_have_values(cli, stagge
     oracle = smf.ols("y ~ I(1*(since >= 0)) + C(unit) + C(year)", staggered).fit()
     assert report["rows"]["dropped"] == 10
     assert_allclose(report.column("estimate"), oracle.params.iloc[-1])
+
+
+def stacked_series():
+    days = pd.date_range("2020", periods=12, freq="MS")
+    random = np.random.default_rng(0)
+    data = pd.DataFrame({"city": np.repeat(np.arange(8), 12), "day": np.tile(days, 8)})
+    return data.assign(
+        t=np.tile(np.arange(12), 8), x=random.normal(size=96), y=random.normal(size=96)
+    )
+
+
+@pytest.mark.parametrize("order", ["city", "day"])
+def test_options_that_go_by_order_say_which_order_they_need(cli, order):
+    write("p.csv", stacked_series().sort_values(order, kind="stable"))
+    split = cli.fit("p.csv", "-f", "y ~ x", "--test-size", 16, "--split", "last")
+    assert ("starts again" in split.notes) == (order == "city")
+    serial = cli.fit("p.csv", "-f", "y ~ x | city", "--se", "hac")
+    assert ("Sort by unit" in serial.notes) == (order == "day")
+
+
+@pytest.mark.parametrize("treated, missing", [(3, "drop"), (6, "drop"), (3, "impute")])
+def test_a_start_that_never_came_is_not_quietly_filled(cli, treated, missing):
+    data = stacked_series()
+    write("p.csv", data.assign(start=(3 + data.city).where(data.city < treated)))
+    outcome = cli("fit", "p.csv", "-f", "y ~ I(t >= start) | city + t", "--missing", missing, "-q")
+    assert "ifelse(missing(start)" in outcome.err
+    mended = "y ~ ifelse(missing(start), 0, t >= start) | city + t"
+    assert "its mean" not in cli.ok("fit", "p.csv", "-f", mended, "--missing", missing).err
+
+
+def test_a_saved_model_keeps_the_mark_on_estimates_that_a_dropped_term_moves(cli):
+    write("p.csv", stacked_series().assign(twice=lambda d: 2 * d.x))
+    cli.ok("fit", "p.csv", "-f", "y ~ x + twice + t | city", "-o", "m.json")
+    for flags in ([], ["--bare"], ["--bare", "--rename", "x=Size"]):
+        lines = cli.ok("report", "m.json", *flags).out.splitlines()
+        marked = [line.split()[0] for line in lines if "†" in line]
+        assert marked[0] == ("Size" if "x=Size" in flags else "x") and len(marked) == 2
+
+
+def test_tables_and_legends_tell_effects_and_instruments(cli):
+    write("p.csv", panel(1).assign(south=lambda d: 1 * (d.region == "south")))
+    formulas = ["y ~ x + south", "y ~ x | south", "y ~ south | x ~ tax"]
+    cli.ok("fit", "p.csv", *(word for f in formulas for word in ("-f", f)), "-o", "m.json")
+    lines = cli.ok("report", "m.json", "--bare").out.splitlines()
+    assert ["south", "effects", "yes", "yes", "yes"] in map(str.split, lines)
+    figure = lrcli.plot(lrcli.load("m.json"), kind="coefficients")
+    assert "x, south effects" in words(figure) and "… + south, instrumented" in words(figure)

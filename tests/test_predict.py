@@ -270,3 +270,36 @@ def test_a_count_of_test_rows_and_what_the_saved_model_lacks(cli):
     report = cli.fit(write("d.csv", table), *flags)
     assert_allclose(report.column("estimate"), smf.ols("y ~ a", table[:38]).fit().params)
     assert report["test"]["method"] == "last 12 rows held out" and "not seen" in report.notes
+
+
+def test_a_model_remembers_what_meant_missing(cli):
+    data = people()[["a", "y"]]
+    data.loc[:9, "a"] = 0
+    cli.ok("fit", write("p.csv", data), "--na", "a=0", "--missing", "impute", "-o", "m.json")
+    filled = data.a.replace(0, data.a[10:].mean())
+    line = np.polyfit(filled, data.y, 1)
+    assert_allclose(cli.predictions("m.json", "p.csv"), np.polyval(line, filled))
+    assert_allclose(cli.predictions("m.json", "p.csv", "--not-na", 0), np.polyval(line, data.a))
+
+
+def test_ones_and_zeros_stand_for_the_truths_of_training(cli):
+    data = people().assign(flag=lambda d: d.g == "west")[["a", "flag", "y"]]
+    cli.ok("fit", write("p.csv", data), "-o", "m.json")
+    found = cli.predictions("m.json", write("n.csv", data.astype({"flag": int})))
+    assert_allclose(found, smf.ols("y ~ a + flag", data).fit().fittedvalues)
+
+
+def test_points_that_may_group_are_refused_under_the_training_range(cli):
+    data = people().assign(a=lambda d: (1000 * d.a).round())[["a", "y"]]
+    cli.ok("fit", write("p.csv", data), "-o", "m.json")
+    assert "--decimal" in cli.refusal("predict", "m.json", write("n.csv", "a\n42.500\n51.250\n"))
+    found = cli.predictions("m.json", "n.csv", "--decimal", ",")
+    assert_allclose(found, np.polyval(np.polyfit(data.a, data.y, 1), [42500, 51250]))
+
+
+def test_a_log_under_the_targets_own_name_is_pointed_out(cli):
+    cli.ok("fit", write("p.csv", people()), "-f", "log(y) ~ a", "-o", "m.json")
+    assert "y=prediction_y" in cli.ok("predict", "m.json", "p.csv", "--columns", "y=prediction").err
+    assert "is a log" not in cli.ok("predict", "m.json", "p.csv", "--columns", "y,prediction").err
+    write("n.csv", "a\n50\n")
+    assert "y=prediction_y" in cli.refusal("predict", "m.json", "n.csv", "--columns", "y")

@@ -122,3 +122,17 @@ def test_a_dilution_in_the_formula_scales_the_value_and_its_interval(cli):
     neat, diluted = cli.rows("predict", "m.json", "u.csv", "--solve", "conc")
     for key in ("solved", "lower", "upper"):
         assert float(diluted[key]) == pytest.approx(10 * float(neat[key]))
+
+
+@pytest.mark.parametrize("weights", ["1/conc^2", "1/(conc/dilution)^2"])
+def test_a_diluted_sample_is_its_reading_times_the_dilution(cli, weights):
+    conc = np.repeat([1.0, 2, 5, 10, 20, 50], 2)
+    signal = 3 + 40 * conc * (1 + np.random.default_rng(0).normal(size=12) / 50)
+    write("s.csv", pd.DataFrame({"conc": conc, "dilution": 1, "signal": signal}))
+    write("u.csv", "signal,dilution\n700,1\n700,100\n2500,1\n2500,0.5\n")
+    cli.ok("fit", "s.csv", "-f", "signal ~ I(conc/dilution)", "--weights", weights, "-o", "m.json")
+    rows = cli.rows("predict", "m.json", "u.csv", "--solve", "conc")
+    found = np.array([[float(row[key]) for key in ("solved", "lower", "upper")] for row in rows])
+    assert found[1] == pytest.approx(100 * found[0])
+    assert found[3] == pytest.approx(found[2] / 2)
+    assert [bool(row["note"]) for row in rows] == [False, False, True, True]

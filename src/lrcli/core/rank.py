@@ -11,7 +11,7 @@ from lrcli.core.extended import Extended
 # cannot tell whether it depends on the earlier ones.
 _WEAK = 1e-9
 _MOST_TRIES = 4
-_SOUND_SIZE, _SOUND_SHARE = 1e6, 1e-8  # of a null vector, and of what it leaves, squared
+_SOUND_SIZE = 1e6  # of a null vector
 _LEAST_PIVOT = 1e-14  # a residual of a ten-millionth, as in R
 
 
@@ -59,7 +59,7 @@ def has_broken_down(gram: Extended, factor: Floats, null: Floats) -> bool:
         return False
     vectors = Extended(null[:, is_large])
     left = np.abs(((gram @ vectors) * vectors).T.sum().high)
-    return not (left < _SOUND_SHARE * np.diagonal(gram.high)[is_dropped][is_large]).all()
+    return not (left < _LEAST_PIVOT * np.diagonal(gram.high)[is_dropped][is_large]).all()
 
 
 def strongest_first(gram: Floats) -> tuple[Ints, int]:

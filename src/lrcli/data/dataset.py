@@ -35,6 +35,8 @@ class Dataset:
         constants: Mapping[str, str] = {},
     ) -> None:
         """For new data, `expected` is what a model saved, and `constants` override columns."""
+        saved = [f"{v.name}={m}" for v in expected for m in v.na if m not in reading.not_na]
+        reading = reading.replaced(na=(*reading.na, *saved)) if saved else reading
         self.table, self.runner = Table(data, reading), runner
         self.name, self.names = self.table.name, self.table.columns
         self.rule = RowRule()

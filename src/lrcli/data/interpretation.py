@@ -34,6 +34,7 @@ from lrcli.io.table import Table
 from lrcli.notes import Notes
 from lrcli.text import listed, quoted, visible
 
+_SPLIT_DECIMAL = re.compile(r"(?<![-\d.])(?:-\d+,\d\d?|\d+,00?|99+,9)(?![\d.])")
 _LEFTMOST_LABELS, _TEXT_LABELS = 2, 3  # the columns in which totals are looked for
 _FEWEST_KEPT = 20  # rows that can propose how the rest are read
 _SIFTED_COLUMNS = 2 * MOST_COLUMNS
@@ -252,6 +253,12 @@ class Interpretation:
         for name in (mark.rpartition("=")[0] for mark in table.reading.na):
             if re.fullmatch(r"\w.*", name) and name not in table.columns and not self._expected:
                 notes.warn(f"--na names no column: {table.columns.absence(name)}")
+        split = _SPLIT_DECIMAL.search(",".join(table.reading.na))
+        if split and any(self.columns.peek(v.name).mark == "," for v in variables):
+            raise UsageError(
+                f"--na {split[0]} may be one value, since the table has decimal commas. For one, "
+                f"write {split[0].replace(',', '.')}; for two, {split[0]}.0."
+            )
         for fault in self._filter_faults(findings.rows):
             notes.warn(fault)
         if doubted := self.sifter.totals.doubted:

@@ -11,6 +11,8 @@ from lrcli.design.frame import Ranges, Variable
 from lrcli.design.levels import sorted_levels, spellings_by_level
 from lrcli.errors import DataError
 from lrcli.formula.names import backticked
+from lrcli.io import arrow
+from lrcli.io.cells import dates
 from lrcli.text import flag_value, quoted, visible
 
 
@@ -59,7 +61,7 @@ class Tally:
             return variable
         if variable.kind == "category":
             levels = list(spellings_by_level(self.levels.get(variable.name, Counter())))
-            ordered = tuple(sorted_levels(levels, variable.levels))
+            ordered = tuple(sorted_levels(levels, variable.levels or _by_date(levels, variable)))
             return (
                 replace(variable, levels=ordered, commonest="".join(levels[:1]))
                 if levels
@@ -82,3 +84,10 @@ class Tally:
                     f"Absorb it, as in -f 'y ~ x | {visible(backticked(name))}', or leave it out "
                     f"with --exclude {flag_value(name)}."
                 )
+
+
+def _by_date(levels: list[str], variable: Variable) -> list[str]:
+    if not variable.date_format:
+        return []
+    days = dates.days_as(arrow.from_strings(levels), variable.date_format)
+    return [levels[at] for at in np.argsort(days).tolist() if np.isfinite(days[at])]

@@ -39,4 +39,6 @@ def _levels(expression: str, frame: Frame) -> Levels:
         return Levels(np.where(is_known, values - 1, -1).astype(int), names)
     distinct = np.unique(values[is_known])
     codes = np.where(is_known, np.searchsorted(distinct, values), -1)
-    return Levels(codes, [plain_number(value + 0.0) for value in distinct.tolist()])
+    # Arithmetic leaves a tail on fractions, as in 0.6000000000000001.
+    shown = (v + 0.0 if v.is_integer() else float(f"{v:.14g}") for v in distinct.tolist())
+    return Levels(codes, list(map(plain_number, shown)))

@@ -33,6 +33,7 @@ class Variable:
     mean: float = 0.0
     is_derived: bool = False  # its name is an expression of other variables
     is_optional: bool = False  # its gaps lose no row, unless they leave a term without a value
+    na: tuple[str, ...] = ()  # the values that were declared missing
 
     @property
     def is_numeric(self) -> bool:

@@ -15,15 +15,16 @@ MISSING_LEVEL = "(missing)"
 UNNAMED_LEVEL = "\0"  # stands for all those that no comparison names
 _WORDS = re.compile(r"[^\W\d_]{3,}|(?=.*[^\W\d_]{3})[^\W\d_]+(?:[ '_-][^\W\d_]+)+|no")
 _WHOLE_WITH_POINT = re.compile(r"(-?[0-9]+)[.,]00?")
+_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)(?: 00:00:00(?:\.0+)?|( \d\d:\d\d:\d\d)\.0+)")
 _NUMBER = re.compile(r"[-+]?[0-9]+(?:\.[0-9]+)?")
 
 
 @lru_cache(maxsize=1 << 16)
 def tidy_level(cell: str) -> str:
-    """The cell as it is shown: without outer spaces, and 4.0 as 4."""
+    """The cell as it is shown: without outer spaces, 4.0 as 4, and a date without its midnight."""
     text = unicodedata.normalize("NFC", cell).strip()
-    whole = _WHOLE_WITH_POINT.fullmatch(text)
-    return whole[1] if whole else text
+    padded = _WHOLE_WITH_POINT.fullmatch(text) or _MOMENT.fullmatch(text)
+    return "".join(padded.groups("")) if padded else text
 
 
 @lru_cache(maxsize=1 << 16)

@@ -1,6 +1,7 @@
 """Formulas in R's notation, such as `log(wage) ~ female*educ + exper^2 - id`."""
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from lrcli.errors import UsageError
 from lrcli.formula.expression import (
     CALLS,
     ExpressionParser,
+    column_of,
     columns_in,
     parse_expression,
 )
@@ -28,8 +30,19 @@ from lrcli.formula.terms import (
     power_of,
 )
 from lrcli.formula.tokens import Token, Tokens
-from lrcli.formula.tree import CALENDAR, COMPARISONS, Expression, Operation, Text, spelled, uses
-from lrcli.text import listed, quoted, suggestion
+from lrcli.formula.tree import (
+    CALENDAR,
+    COMPARISONS,
+    Day,
+    Expression,
+    Operation,
+    Text,
+    spelled,
+    uses,
+)
+from lrcli.text import listed, quoted, suggestion, visible
+
+_YEAR = re.compile(r"(?:1[89]|2[01])\d\d(?:\.\d+)?")
 
 
 @dataclass(frozen=True)
@@ -291,18 +304,30 @@ class _TermParser:
                     message = f"{call.text} takes {listed(known)}, not {quoted(token.text)}."
                     raise tokens.error(message, token)
                 tokens.index += 2
-                settings[token.text] = self._setting()
+                settings[token.text] = self._setting_for(token.text, inputs[0])
             elif token.text == "[" or (token.kind == "number" and tokens.peek(1).text in ",)"):
                 if settings:
                     raise tokens.error(f"Name this setting: {listed(known)}.", token)
-                settings[known[0]] = self._setting()
+                settings[known[0]] = self._setting_for(known[0], inputs[0])
             else:
                 inputs.append(spelled(self._arithmetic().expression()))
         tokens.expect(")")
         return inputs, settings
 
+    def _setting_for(self, name: str, along: str) -> Setting:
+        """Dates count days, so a year among the knots would fall in 1975."""
+        tokens, columns, start = self.tokens, self.vocabulary.columns, self.tokens.index
+        setting, column = self._setting(), column_of(along)
+        is_date = column and columns and columns.kind_of(column) == "date"
+        if name in ("knots", "centers") and is_date:
+            for token in map(tokens.peek, range(start - tokens.index, 0)):
+                if token.kind == "number" and _YEAR.fullmatch(token.text):
+                    message = f"{visible(along)} is a date. Write {token.text}-01-01 for the year."
+                    raise tokens.error(message, token)
+        return setting
+
     def _setting(self, depth: int = 2) -> Setting:
-        """A number, a fraction such as 1/12, or a list of them or of such lists."""
+        """A number, a date, a fraction such as 1/12, or a list of them or of such lists."""
         tokens = self.tokens
         if depth and tokens.accept("["):
             items = [self._setting(depth - 1)]
@@ -312,6 +337,11 @@ class _TermParser:
             return tuple(items)  # type: ignore[return-value]
         if word := tokens.accept(*PERIODS):
             return word
+        if tokens.peek().kind in ("day", "text") and (
+            day := Day.of(tokens.peek().text.strip("'\""))
+        ):
+            tokens.take()
+            return day.value
         value = self._number()
         while operator := tokens.accept("*", "/"):
             token = tokens.peek()

@@ -20,9 +20,10 @@ _NOT_NAMES = re.compile(r"[-+*/(),=\s]|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?![\
 _WORD = re.compile(r"`(?:[^`]|``)+`(?:=[\w.]+)?|[^-+*/,=\s][^-+*/,=<>\s]*(?:=[^\W\d][\w.]*)?")
 
 _PATTERN = re.compile(r"[^\W\d](?:[\w.:]|=-?)*\*(?=\s*(?:,|=|$))")
-_BOUND = re.compile(r"\s*([<>]=?)\s*(-?\d+(?:\.\d+)?)")
-_LOWER_BOUND = re.compile(r"(-?\d+(?:\.\d+)?)\s*(<=?)\s*(?=\S)")
-_NUMBERED = re.compile(r"(?<![<>=!])=(-?\d+(?:\.\d+)?)(?::|$)")
+_PLACE = r"(\d{4}-\d\d-\d\d|-?\d+(?:\.\d+)?)"  # of a level among others: a date or a number
+_BOUND = re.compile(rf"\s*([<>]=?)\s*{_PLACE}")
+_LOWER_BOUND = re.compile(rf"{_PLACE}\s*(<=?)\s*(?=\S)")
+_NUMBERED = re.compile(rf"(?<![<>=!])={_PLACE}(?::|$)")
 _TESTS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 Form = dict[int, float]  # the weight of each coefficient, by position, and a constant
 
@@ -149,8 +150,10 @@ def _levels_within(
 ) -> list[int]:
     """Of the coefficients of a term with numbered levels, as in treated:year < 2018."""
     found = {at[0]: level[1] for name, at in names.items() if (level := _NUMBERED.search(name))}
-    test = _TESTS[comparison]
-    if within := [at for at in own if at in found and test(float(found[at]), float(bound))]:
+    test, is_date = _TESTS[comparison], "-" in bound[1:]
+    alike = [at for at in own if at in found and ("-" in found[at][1:]) == is_date]
+    value = str if is_date else float
+    if within := [at for at in alike if test(value(found[at]), value(bound))]:
         return within
     raise UnknownName(
         f"The term has no numbered level {comparison} {bound}. Tests are two-sided, so a "

@@ -62,6 +62,8 @@ class Tokens:
             return self.error(f"This {mark} never closes.", token)
         if token.text == "=":
             return self.error("To compare, write ==.", token)
+        if token.text == "%" and self.peek(1).text[:1] in tuple("%0123456789"):
+            return self.error("There is no modulo. For x % 2, write x - 2*floor(x/2).", token)
         if token.text in ("%", "$", "€"):
             return self.error("Write the number without its unit: 5% is 5.", token)
         found = "the end" if token.kind == "end" else quoted(token.text)

@@ -118,6 +118,15 @@ def may_pass_gaps(expression: Expression) -> bool:
     return is_choice or any(map(may_pass_gaps, expression.operands))
 
 
+def compared_columns(expression: Expression) -> Iterator[str]:
+    """Those that it compares as numbers."""
+    if isinstance(expression, Operation) and expression.operator in COMPARISONS:
+        yield from (use.column for use in uses(expression) if use.need == "numbers")
+    elif isinstance(expression, Operation):
+        for operand in expression.operands:
+            yield from compared_columns(operand)
+
+
 def calendar_columns(expression: Expression) -> Iterator[str]:
     """Those of which it takes the year, the month or the like."""
     match expression:

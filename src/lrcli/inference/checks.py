@@ -161,7 +161,7 @@ class _Examiner:
             if np.isfinite(distances[at])
         ]
 
-    def failures(self, errors: str) -> Iterator[Failure]:
+    def failures(self, errors: str, tests_at_random: bool) -> Iterator[Failure]:
         """Those that the fit's own kind of standard error does not already allow for."""
         shape = self._bend_failure() or self._misfit_failure()
         spread = (
@@ -171,9 +171,9 @@ class _Examiner:
         )
         # A bend also makes neighbours alike, but in a dated series that needs saying either way.
         may_be_serial = errors not in ("hac", "cluster") and (self._is_dated or not shape)
-        order = self._order_failure() if may_be_serial else None
+        order = self._order_failure(tests_at_random) if may_be_serial else None
         if order and spread:
-            spread = replace(spread, remedy="The errors below allow for that too.")
+            spread = replace(spread, remedy="--se hac and --cluster allow for that too.")
         return filter(None, [shape, spread, order])
 
     @property
@@ -253,7 +253,7 @@ class _Examiner:
             )
         return None
 
-    def _order_failure(self) -> Failure | None:
+    def _order_failure(self, tests_at_random: bool) -> Failure | None:
         check = self.durbin_watson
         *_, falls, rises = self.sums.serial.steps
         is_sorted_by_target = not (falls and rises) and len(self.design.features) > 1
@@ -263,7 +263,7 @@ class _Examiner:
             return None
         finding = f"Neighbouring rows' residuals are related (Durbin-Watson {check.statistic:.2f})."
         remedy = "Give --se hac for a series, or --cluster COL for groups."
-        if self._is_dated:
+        if self._is_dated and tests_at_random:
             remedy += " Random folds flatter a forecast; --split last tests one."
         return Failure("order", finding, remedy)
 
@@ -302,4 +302,7 @@ def run_checks(
     sums = dataset.reduce(of_pass.of_block, "Checking")
     found = _Examiner(design, of_pass, sums, problem.rows)
     tests = (found.breusch_pagan, found.durbin_watson, found.bend(0, 1).check, found.misfit.check)
-    return Checks(*tests, found.influential, list(found.failures(errors))), sums.suspects.rows
+    holdout, folds = dataset.rule.holdout, dataset.rule.folds
+    at_random = holdout.split == "random" if holdout else not folds.contiguous_rows
+    failures = list(found.failures(errors, at_random))
+    return Checks(*tests, found.influential, failures), sums.suspects.rows

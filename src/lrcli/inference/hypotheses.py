@@ -114,6 +114,9 @@ class Tester:
         try:
             found = parse_restrictions(text, coefficient_names(design), references)
         except UnknownName as fault:
+            wrapped = (t.name for t in design.terms if t.name.startswith(f"I({fault.name} "))
+            if term := next(wrapped, None):
+                raise UnknownName(f"Write the term as its coefficients do: {term}.") from None
             if fault.name not in design.effect_names:
                 raise
             name = visible(fault.name)

@@ -10,13 +10,13 @@ import numpy as np
 import pyarrow as pa
 
 from lrcli.core.arrays import Floats, Ints
-from lrcli.design.frame import Frame, Identities, Origins, Variable, place_name
-from lrcli.design.levels import UNNAMED_LEVEL, Levels, tidy_level
+from lrcli.design.frame import Frame, Identities, Origins, Variable, line_of, place_name
+from lrcli.design.levels import UNNAMED_LEVEL, Levels, level_key, tidy_level
 from lrcli.errors import DataError
 from lrcli.io import arrow
 from lrcli.io.arrow import Array
 from lrcli.io.cells import dates, identities, numbers
-from lrcli.io.cells.forms import forms_of
+from lrcli.io.cells.forms import PLACEHOLDER, forms_of
 from lrcli.io.cells.profile import LONGEST_EXACT, Profile
 from lrcli.io.source import LEVELS, TEXT, Cells, Source, Split, Want
 from lrcli.io.table import Piece
@@ -24,6 +24,7 @@ from lrcli.spec.groups import Reading
 from lrcli.text import flag_value, quoted
 
 _FEW_SPELLINGS = 200
+_TRUTH_OF_DIGIT = {"0": "false", "1": "true"}
 _GAPS_AMONG_WORDS = frozenset(numbers.MISSING_MARKS) - {"na"}  # which is a word in some languages
 
 
@@ -234,6 +235,10 @@ class Reader:
         if variable.kind == "text" and variable.levels and len(column.dictionary) > _FEW_SPELLINGS:
             return self._named_levels(variable, column)
         spellings = list(map(tidy_level, arrow.as_text(column.dictionary).to_pylist()))
+        if variable.kind == "category" and {*map(level_key, variable.levels)} >= {*numbers.TRUTHS}:
+            spellings = [
+                _TRUTH_OF_DIGIT.get(s, s) if s not in variable.levels else s for s in spellings
+            ]
         codes = arrow.to_codes(column)
         gaps = self._gaps(variable.name, variable)
         if gaps.isdisjoint(spellings):
@@ -291,6 +296,13 @@ class Reader:
             cells = self._texts(piece, split, np.array([place]))
             (cell,) = arrow.as_text(cells.columns[at]).to_pylist()
         reason = _reason(cell, variable, self._profiles[name])
+        headings = len(self.source.headings)
+        if (
+            headings
+            and line_of(place) == headings + 1
+            and not re.search(rf"\d|^(?:{PLACEHOLDER})$", cell)
+        ):
+            reason += " If this first row holds units, remove it."
         return DataError(f"{where}, column {quoted(name)}: {quoted(cell)} {reason}")
 
 

@@ -171,6 +171,7 @@ class Model:
     effects: Effects | None = None
     first_stage: tuple[FirstStage, ...] = ()
     sargan: Sargan | None = None
+    affected_terms: tuple[str, ...] = ()  # whose estimates depend on which terms were dropped
 
     @property
     def is_dropped(self) -> Mask:

@@ -136,9 +136,12 @@ def completed(frame: Frame, features: Sequence[Variable]) -> tuple[Frame, list[R
     return replace(frame.with_numbers(numbers), categories=categories), remarks
 
 
+def outside_range(name: str) -> str:
+    return f"outside the training range of {visible(name)}"
+
+
 def range_remarks(name: str, is_outside: Mask) -> list[Remark]:
-    message = f"outside the training range of {visible(name)}"
-    return remarks_on("values outside the training range", is_outside, message)
+    return remarks_on("values outside the training range", is_outside, outside_range(name))
 
 
 def _gap_remarks(variable: Variable, frame: Frame, gaps: Mask, stand_in: str) -> list[Remark]:

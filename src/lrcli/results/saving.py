@@ -137,6 +137,7 @@ def opened(fit: schema.Fit) -> own.Model:
         first_stage=tuple(_from(own.FirstStage, row) for row in fit.first_stage),
         sargan=_from(own.Sargan, fit.sargan) if fit.sargan else None,
         test=_from(own.TestFigures, fit.test) if fit.test else None,
+        affected_terms=fit.affected_terms,
         working=np.array(fit.working),
         deviations=np.array(fit.deviations),
         dependencies=np.array(fit.dependencies),

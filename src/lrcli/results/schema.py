@@ -49,6 +49,7 @@ class Variable(Struct, omit_defaults=True):
     mean: float
     is_derived: bool = False
     is_optional: bool = False
+    na: tuple[str, ...] = ()
 
 
 class Design(Struct, omit_defaults=True):
@@ -215,6 +216,7 @@ class Fit(Struct):
     path: Path | None = None
     first_stage: tuple[FirstStage, ...] = ()
     sargan: Sargan | None = None
+    affected_terms: tuple[str, ...] = ()
 
 
 class Stack(Struct):

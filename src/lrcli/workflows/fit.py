@@ -50,7 +50,7 @@ def _fit(spec: FitSpec, dataset: Dataset) -> FitResult:
         )
     dataset.read_for([task.blueprint.rule for task in tasks])
     for task in tasks:
-        note_disorder(spec, dataset, task.notes)
+        note_disorder(spec, task.blueprint, dataset, task.notes)
     if len(tasks) > 1:
         _note_crossed_targets(tasks)
     has_passes = spec.cv == "loo" or spec.batch_size or spec.draws or (spec.by and len(tasks) > 1)

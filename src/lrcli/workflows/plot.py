@@ -55,7 +55,7 @@ def data_alone(spec: PlotSpec, progress: Progress) -> tuple[Design, Points, Note
         blueprint = drafter.draft()
         dataset.rule = blueprint.rule
         frame, tally = survey(dataset, spec.seed, (), category_columns(blueprint.products))
-        receipt.account_for_input(tally, dataset, modelling, drafter.notes)
+        receipt.account_for_input(tally, dataset, blueprint, drafter.notes)
         design = Design.learn(
             blueprint.target, blueprint.products, True, frame, dataset.rule.variables
         )

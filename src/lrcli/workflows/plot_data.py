@@ -158,7 +158,9 @@ def _traits(model: Model, is_of_one_input: bool, shared: set[Term]) -> list[str]
         f"{t.name} × {sum(column.term is t for column in design.columns)}" if t.bases else t.name
         for t in design.terms
     ]
-    if shared and len(shared) < len(terms):  # what the others have too goes without saying
+    if len(shared) == len(terms):  # whatever their order
+        terms.sort()
+    elif shared:  # what the others have too goes without saying
         terms = ["…", *(name for name, term in zip(terms, design.terms) if term not in shared)]
     return [
         design.target_name,
@@ -170,6 +172,8 @@ def _traits(model: Model, is_of_one_input: bool, shared: set[Term]) -> list[str]
             for name, value in (("ridge", method.ridge), ("lasso", method.lasso))
         ),
         method.title,
+        "instrumented" * bool(design.instruments),
+        f"{listed(design.effect_names, 3)} effects" if design.effects else "",
         "descent" if model.descent else "",
         {"none": "unscaled", "minmax": "min-max scaled", "standard": "standardised"}[method.scale]
         * bool(model.descent),

@@ -38,6 +38,7 @@ class Evidence:
     is_whole: bool = True
     latest_times: tuple[float, float] = (-1.0, -1.0)  # of those with two fields, and with three
     has_zone: bool = False  # other than UTC
+    has_missing_marks: bool = False  # beside empty cells
 
     @staticmethod
     def of(column: Array, reading: Reading, name: str) -> "Evidence":
@@ -70,6 +71,7 @@ class Evidence:
         self.low, self.high = min(self.low, later.low), max(self.high, later.high)
         self.is_whole &= later.is_whole
         self.has_zone |= later.has_zone
+        self.has_missing_marks |= later.has_missing_marks
         short, long = map(max, self.latest_times, later.latest_times)
         self.latest_times = short, long
         return self
@@ -152,6 +154,7 @@ class _Sorted:
     whole_numbers: Floats | None
     days: dict[str, Floats]  # of every cell, by date format
     latest_times: tuple[float, float]
+    has_missing_marks: bool
 
 
 def _of_distinct(cells: Array, counts: Ints, reading: Reading, name: str) -> Evidence:
@@ -176,6 +179,7 @@ def _of_distinct(cells: Array, counts: Ints, reading: Reading, name: str) -> Evi
         found.whole_numbers is not None,
         found.latest_times,
         bool(spans) and any(map(_ZONE.search, itertools.islice(found.words, _GLANCE))),
+        found.has_missing_marks,
     )
 
 
@@ -186,6 +190,7 @@ def _sorted_once(cells: tuple[str, ...], na: Sequence[str], date_format: str | N
 
 def _sorted(cells: Array, na: Sequence[str], date_format: str | None) -> _Sorted:
     cells = numbers.tidied(cells)
+    is_written = np.diff(arrow.text_offsets(cells)) > 0
     if na:
         cells = arrow.emptied(cells, ~numbers.present_cells(cells, na)[1])
     forms, codes = forms_of(cells)
@@ -212,6 +217,7 @@ def _sorted(cells: Array, na: Sequence[str], date_format: str | None) -> _Sorted
         _latest_times(
             quantities if Form("number", numbers.CLOCK_UNIT) in forms else quantities[:0]
         ),
+        GAP in forms and bool(is_written[codes == forms.index(GAP)].any()),
     )
 
 

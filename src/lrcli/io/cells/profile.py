@@ -25,6 +25,8 @@ _NOT_ABBREVIATIONS = ({"TRUE", "FALSE"}, {"YES", "NO"}, {"MALE", "FEMALE"})
 _LISTED_STRAYS = 6
 _MOST_UNITS = 5
 _MANY_LEVELS = 1000
+# As in a spreadsheet's formula, in Fortran, or with a sign or a flag behind it.
+_DRESSED = re.compile(r'="[-+]?[\d.,]+"|[-+]?[\d.,]+(?:[dD][-+]\d+| ?[-*]+)')
 _SCALES = re.compile(
     r"%|‰|[kKMBT]|MM|(?i:bn|mn|mio|mrd|tsd|[mb]illions?|thousands?|lakhs?|crores?|pct|percent|bps?)\.?"
 )
@@ -114,18 +116,29 @@ def _kind(evidence: Evidence, context: Context) -> Kind:
     if 2 * dates.most_read(evidence.readings) > present:
         return "date"
     numbers = [form for form in forms if form.kind == "number"]
-    if not numbers or len(evidence.words) > limits.LEVELS:
-        return "text"
     has_words = evidence.count("word", "date") > 0
+    if _are_dressed_numbers(evidence.words):
+        return "number"
+    fractions = sum(forms[form] for form in numbers if form.marks or form.doubtful)
+    has_many_words = has_words and len(evidence.words) > limits.LEVELS
+    if not numbers or (has_many_words and 2 * fractions <= present):
+        return "text"
     if all(form.digits or form.glued for form in numbers):
         widths = {form.digits for form in numbers}
         are_digits = 0 not in widths and not evidence.words
-        if are_digits and context.declared == "codes":
+        # A mark for missing is reason enough for pandas to have left numbers as text.
+        if are_digits and context.declared == "codes" and not evidence.has_missing_marks:
             return "codes"
         # Leading zeros throughout (007, 120), or beside text (01, 2B).
         if any(form.padded for form in numbers) and (len(widths) == 1 or 0 in widths or has_words):
             return "codes"
     return "number" if _holds_quantities(evidence, has_words) else "text"
+
+
+def _are_dressed_numbers(words: set[str]) -> bool:
+    """Too many for levels, and each a number in a form that is not read."""
+    are_dressed = len(words) > FEW_VALUES and all(map(_DRESSED.fullmatch, words))
+    return are_dressed and any("." in word or "," in word for word in words)
 
 
 def _holds_quantities(evidence: Evidence, has_words: bool) -> bool:
@@ -251,7 +264,9 @@ def _decimal_mark(evidence: Evidence, context: Context) -> tuple[str | None, str
     doubtful = {form.doubtful for form in forms} - {""}
     # 950 beside 1.040 is as likely a thousand and forty.
     if doubtful == {"."} and not (
-        context.points_may_group or any(2 <= f.digits <= 3 for f in forms)
+        context.points_may_group
+        or any(2 <= f.digits <= 3 for f in forms)
+        or _fall_short(evidence.numbers, context.expected)
     ):
         return ".", "", False
     unsettled = (
@@ -259,6 +274,13 @@ def _decimal_mark(evidence: Evidence, context: Context) -> tuple[str | None, str
         "Give the decimal mark with --decimal . or --decimal ,"
     )
     return None, unsettled, False
+
+
+def _fall_short(cells: set[str], saved: Variable | None) -> bool:
+    """Whether, as decimals, all lie under the range of a column that ran into thousands."""
+    with suppress(ValueError):
+        return bool(saved and saved.high >= 1000 and all(0 < float(c) < saved.low for c in cells))
+    return False
 
 
 def _advice(evidence: Evidence, context: Context, unit: str) -> str:

@@ -205,7 +205,15 @@ class _Guess:
     def _header_merit(self, row: Record) -> tuple[int, int, bool]:
         """The most names win; a title is set off from what follows by a blank line."""
         runs_on = any(other.start == row.start + 1 for other in self.rows)
-        return _names_in(row), self._values_and_words(row)[1], runs_on
+        names = len(row.cells) if self._is_spanned(row) else _names_in(row)
+        return names, self._values_and_words(row)[1], runs_on
+
+    def _is_spanned(self, row: Record) -> bool:
+        """Whether it is all names, under labels that each stand for several columns."""
+        above = next((other.cells for other in self.rows if other.start == row.start - 1), [])
+        blanks = sum(not cell.strip() for cell in above[1:])
+        is_named = all(cell.strip() and _shape(cell) != "" for cell in row.cells[1:])
+        return is_named and len(above) == len(row.cells) and 3 * blanks >= len(above) and blanks > 1
 
     def _names_are_numbers(self, row: Record) -> bool:
         """Years side by side, or the 0, 1, 2 that pandas writes, above other kinds of number."""

@@ -1,7 +1,7 @@
 """The table of one model's coefficients: each term once, and long runs folded into a count."""
 
 import itertools
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from lrcli.design.design import Design
 from lrcli.report.document import Grid, filled, fixed, on_the_point, p_value
@@ -11,7 +11,7 @@ from lrcli.text import counted
 _LONG_RUN = 25  # levels of one term
 _RUN_SHOWN = 3
 _HIGH_VIF = 10
-_AFFECTED = "†"
+AFFECTED = "†"
 
 
 def folded(design: Design, rows: Sequence[Coefficient]) -> Iterator[Coefficient | str]:
@@ -25,7 +25,8 @@ def folded(design: Design, rows: Sequence[Coefficient]) -> Iterator[Coefficient 
             yield from own
 
 
-def coefficient_grid(model: Model, affected: Collection[str], details: bool) -> Grid:
+def coefficient_grid(model: Model, details: bool) -> Grid:
+    affected = set(model.affected_terms)
     listed: list[Coefficient | str] = [*model.coefficients]
     if model.method.lasso and not details:
         zeros = sum(row.estimate == 0 for row in model.coefficients)
@@ -52,7 +53,7 @@ def coefficient_grid(model: Model, affected: Collection[str], details: bool) -> 
         [
             (
                 "term",
-                [row.term + (f" {_AFFECTED}" if row.term in affected else "") for row in rows],
+                [row.term + (f" {AFFECTED}" if row.term in affected else "") for row in rows],
             ),
             ("estimate", [cell or stand_in(row) for cell, row in zip(estimates, listed)]),
             (
@@ -68,7 +69,7 @@ def coefficient_grid(model: Model, affected: Collection[str], details: bool) -> 
         ]
     )
     notes = [
-        f"{_AFFECTED} This estimate depends on which term was dropped." if affected else "",
+        f"{AFFECTED} This estimate depends on which term was dropped." if affected else "",
         "--details lists every term." * any(isinstance(row, str) for row in listed),
     ]
     return Grid("Coefficients", columns, spare="t", note=" ".join(filter(None, notes)))

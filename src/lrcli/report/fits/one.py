@@ -38,7 +38,7 @@ def model_parts(fitted: FittedModel, source: str, shown: Shown) -> list[Part]:
     formula = [("Model", shortened(model.design.formula, LONGEST_FORMULA))]
     parts: list[Part] = [
         Facts([("Fit", written)] if written else formula),
-        coefficient_grid(model, set(left_out.affected_terms if left_out else ()), shown.details),
+        coefficient_grid(model, shown.details),
         Facts(
             _quality(model, shown.details)
             + _doubts(fitted, source)

@@ -8,7 +8,7 @@ from lrcli.formula.restrictions import respelt
 from lrcli.formula.terms import Category
 from lrcli.inference.hypotheses import coefficient_names
 from lrcli.report.document import Grid, fixed, number, p_value, share
-from lrcli.report.fits.coefficients import folded
+from lrcli.report.fits.coefficients import AFFECTED, folded
 from lrcli.results.fits import FittedModel
 from lrcli.results.model import Coefficient, Model
 from lrcli.spec.commands import Tabling
@@ -53,11 +53,17 @@ def side_table(
     footer = [*(_tests(fits) if look.bare else ()), *_figures(models, details, look)]
     rows = body + [(name, [cell + _STAR_ROOM for cell in cells]) for name, cells in footer]
     first = _renamed([name for name, _ in rows], look.rename)
+    affected = {term for model in models for term in model.affected_terms}
+    first = [new + f" {AFFECTED}" * (old in affected) for new, (old, _) in zip(first, rows)]
     columns = [("" if look.bare else "term", first)]
     columns += [
         (name + _STAR_ROOM, [cells[at] for _, cells in rows]) for at, name in enumerate(names)
     ]
     title, note = "" if look.bare else "Coefficients", _note(fits, names, look)
+    if any(name in affected for name, _ in body):
+        where = listed(name for name, model in zip(names, models) if model.affected_terms)
+        caveat = f"{AFFECTED} Depends on which term was dropped" + f", in {where}" * (len(fits) > 1)
+        note = ". ".join(filter(None, [note, caveat]))
     return Grid(title, columns, rule_before=len(body), note=note, stays_whole=look.bare)
 
 
@@ -131,7 +137,9 @@ def _has_effect(name: str, model: Model) -> str:
     lone = (term.factors[0] for term in model.design.terms if len(term.factors) == 1)
     levels = model.design.levels
     as_terms = [f.name for f in lone if isinstance(f, Category) and len(levels[f.column]) > 1]
-    return "yes" if name in (*model.design.effect_names, *as_terms) else "no"
+    plain = {term.plain_column for term in model.design.terms}
+    dummies = [v.name for v in model.design.features if v.name in plain and v.high - v.low == 1]
+    return "yes" if name in (*model.design.effect_names, *as_terms, *dummies) else "no"
 
 
 def _figures(models: Sequence[Model], details: bool, look: Tabling) -> Iterator[Row]:

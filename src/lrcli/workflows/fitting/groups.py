@@ -96,7 +96,7 @@ def fit_groups(task: Task, dataset: Dataset) -> FittedGroups:
     if not first.sums_products:
         dataset.expect_more_passes()
     found = dataset.reduce(first.of_block, "Finding groups", every_row)
-    receipt.account_for_input(found.tally, dataset, spec, notes)
+    receipt.account_for_input(found.tally, dataset, blueprint, notes)
     design = described(drafts[-1], found.tally)
     receipt.review_design(design, sample, dataset, notes)
     design = design.with_instruments(blueprint.instrumented, blueprint.instruments)

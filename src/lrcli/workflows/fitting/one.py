@@ -78,6 +78,7 @@ def fit_one(task: Task, gathered: Gathered, dataset: Dataset) -> FittedModel:
     receipt.note_effects(moments, notes)
     if not fit.estimate.active.all():
         left_out = receipt.with_dropped_terms(left_out, moments, notes)
+        model = replace(model, affected_terms=tuple(left_out.affected_terms))
     points = (
         points_of(model, *sample_rows(dataset, spec.seed, [model]), dataset.name)
         if spec.draws

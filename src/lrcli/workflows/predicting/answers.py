@@ -126,9 +126,11 @@ class Answerer:
     def _of_model(self, group: int, model: Model, frame: Frame, dataset: Dataset) -> Answer:
         spec = self.spec
         variables = dataset.rule.variables
-        slopes = np.ones(1)
+        slopes, weighed = np.ones(1), None
         if spec.solve:
-            found, slopes = self._inverse(group, model).solved(frame, variables)
+            inverse = self._inverse(group, model)
+            found, slopes = inverse.solved(frame, variables)
+            weighed = inverse.as_standards(frame, variables)
         else:
             found = predict_frame(
                 model, frame, variables, bool(spec.interval and model.uncertainty)
@@ -138,7 +140,8 @@ class Answerer:
             if found.variances is not None and model.uncertainty
             else np.nan
         )
-        answer = self._with_interval(found, quantile / np.abs(slopes), model.fit.residual_sd or 0.0)
+        multiples, noise = quantile / np.abs(slopes), model.fit.residual_sd or 0.0
+        answer = self._with_interval(found, multiples, noise, weighed)
         if not spec.diagnostics:
             return answer
         residuals, (leverages, _, studentized, distances) = influence_of(model, found)
@@ -146,8 +149,13 @@ class Answerer:
             numbers=np.vstack([answer.numbers, residuals, leverages, studentized, distances])
         )
 
-    def _with_interval(self, found: Predictions, multiples: Any, noise: Any) -> Answer:
-        """`multiples` turn standard errors into margins, and `noise` is the residual sd."""
+    def _with_interval(
+        self, found: Predictions, multiples: Any, noise: Any, weighed: Frame | None = None
+    ) -> Answer:
+        """`multiples` turn standard errors into margins, and `noise` is the residual sd.
+
+        The weights are those of the rows, or else of `weighed`.
+        """
         spec, centres, remarks = self.spec, found.predictions, found.remarks
         if not (spec.interval or spec.solve):
             return Answer(centres[None], remarks)
@@ -158,7 +166,7 @@ class Answerer:
         )
         if spec.interval != "confidence":
             expression = self.saved.design.weights
-            weights = evaluate(expression or "1", found.frame)
+            weights = evaluate(expression or "1", weighed or found.frame)
             usable = np.isfinite(weights) & (weights > 0)
             message = f"no interval without a positive weight from {listed(columns_in(expression))}"
             remarks += remarks_on("no usable weight", ~usable & np.isfinite(centres), message)

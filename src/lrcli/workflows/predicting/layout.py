@@ -9,7 +9,7 @@ from lrcli.errors import UsageError
 from lrcli.formula.names import ColumnNames
 from lrcli.notes import Notes
 from lrcli.spec.commands import PredictSpec
-from lrcli.text import listed
+from lrcli.text import listed, quoted
 
 Column = TypeVar("Column")
 
@@ -34,7 +34,7 @@ class Layout:
                 notes.add(
                     f"In --columns, these are the new ones, and not the input's: {listed(hidden)}."
                 )
-            return _chosen(spec.columns, names, outputs)
+            return _chosen(spec.columns, names, outputs, notes)
         if spec.keep is not None:
             available = ColumnNames([name for name, _ in inputs], "The data")
             asked = () if spec.keep == ("none",) else spec.keep
@@ -65,10 +65,18 @@ def _unlike(headings: Sequence[str], names: Sequence[str], notes: Notes) -> list
     return unique
 
 
-def _chosen(items: Sequence[str], inputs: list[str], numbers: list[str]) -> Layout:
+def _chosen(items: Sequence[str], inputs: list[str], numbers: list[str], notes: Notes) -> Layout:
     outputs = [*numbers, "note"]
     known = ColumnNames(outputs + [name for name in inputs if name not in outputs], "The output")
     pairs = [("", "", item) if item in known else item.rpartition("=") for item in items]
+    for heading, _, name in pairs:
+        logged = heading.strip() or name
+        is_meant = name.strip() == "prediction" if heading else name not in known
+        if is_meant and f"prediction_{logged}" in numbers:
+            advice = f"prediction is a log. For {logged} itself, give {logged}=prediction_{logged}."
+            if not heading:
+                raise UsageError(f"The output has no column {quoted(name)}, and {advice}")
+            notes.warn(f"In --columns, {advice}")
     names = [known.resolve(name.strip()) for _, _, name in pairs]
     headings = [heading.strip() or name for (heading, _, _), name in zip(pairs, names)]
     if len(set(headings)) < len(headings):

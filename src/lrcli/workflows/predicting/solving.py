@@ -1,8 +1,9 @@
 """--solve: the value of one feature at which a model gives the target that a row has."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,13 @@ from lrcli.formula.expression import column_of, columns_in
 from lrcli.formula.names import ColumnNames
 from lrcli.formula.terms import expressions_in
 from lrcli.results.model import Model
-from lrcli.results.predicting import Predictions, predict_frame, range_remarks, remarks_on
+from lrcli.results.predicting import (
+    Predictions,
+    outside_range,
+    predict_frame,
+    range_remarks,
+    remarks_on,
+)
 from lrcli.text import listed, quoted, visible
 from lrcli.workflows.plot_data import typical_rows
 
@@ -70,6 +77,13 @@ class Inverse:
         return [own | set(t.categories) for t, own in terms if self._along.name in own]
 
     @cached_property
+    def _held(self) -> dict[str, float]:
+        """The features in its terms that training never varied, as a dilution of 1."""
+        beside = {name for columns in self._terms for name in columns} - {self._along.name}
+        numbers = (v for v in self.model.design.features if v.kind == "number")
+        return {v.name: v.low for v in numbers if v.name in beside and v.low == v.high}
+
+    @cached_property
     def obstacle(self) -> str | None:
         """Why no row can be solved, where the other features do not change the curve's shape."""
         along, design = self._along, self.model.design
@@ -113,11 +127,12 @@ class Inverse:
             False,
         )
         frame = start.frame
-        remarks = start.remarks
+        of_held = [outside_range(name) for name in self._held]
+        remarks = [remark for remark in start.remarks if remark.messages[0] not in of_held]
         wanted = evaluate(design.target, start.frame)
 
-        def miss(x: Floats, rows: Ints) -> Floats:
-            own = frame.take(rows).with_numbers({along.name: x})
+        def miss(x: Any, rows: Ints, others: Mapping[str, Any] = {}) -> Floats:
+            own = frame.take(rows).with_numbers({along.name: x, **others})
             return (
                 design.encoder.encode(own).combined(design.positions, self.model.working)
                 - wanted[rows]
@@ -141,7 +156,12 @@ class Inverse:
             "targets out of reach", is_open & np.isnan(x), "the curve never gives this target", True
         )
         slack = 1e-12 * (along.high - along.low)
-        remarks += range_remarks(along.name, (x < along.low - slack) | (x > along.high + slack))
+        ends = along.low - slack, along.high + slack
+        is_outside = (x < ends[0]) | (x > ends[1])
+        if self._held:  # then it is the reading that must lie on the curve
+            below, above = (miss(end, every, self._held) for end in ends)
+            is_outside = np.isfinite(x) & (below * above > 0)
+        remarks += range_remarks(along.name, is_outside)
         if self.limits:
             is_detected = x >= self.limits[0]
             for name, is_under in (
@@ -157,6 +177,17 @@ class Inverse:
         step = self._step(x)
         slopes = (miss(x + step, every) - miss(x - step, every)) / (2 * step)
         return Predictions(at_roots.frame, x, at_roots.variances, remarks), slopes
+
+    def as_standards(self, frame: Frame, variables: tuple[Variable, ...]) -> Frame | None:
+        """The standards that would give the same readings, if the weights are in their terms.
+
+        Under 1/conc^2, a diluted sample has the noise of what was read, and not of what it holds.
+        """
+        weighed = columns_in(self.model.design.weights)
+        if self._along.name not in weighed or self._held.keys() <= set(weighed):
+            return None
+        held = {name: np.full(len(frame), value) for name, value in self._held.items()}
+        return self.solved(frame.with_numbers(held), variables)[0].frame
 
     def _directions(self, miss: Curve, rows: Ints) -> Floats:
         """1 where a row's curve rises over the training range, -1 where it falls, and else 0."""

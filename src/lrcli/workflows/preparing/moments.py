@@ -113,7 +113,7 @@ def _finished(plan: _Plan, dataset: Dataset, with_extremes: bool) -> Gathered:
     designs, rule, sample = plan.drafts
     tally, moments = plan.found
     dataset.rule = rule
-    receipt.account_for_input(tally, dataset, spec, notes)
+    receipt.account_for_input(tally, dataset, blueprint, notes)
     smallest = min(len(each.design.columns) for each in moments)
     if _needs_rows(spec) and smallest > tally.fates["used"]:
         raise too_few_rows(smallest, tally.fates["used"])

@@ -16,12 +16,13 @@ from lrcli.design.design import Design
 from lrcli.design.frame import Frame
 from lrcli.design.levels import level_key, spellings_by_level
 from lrcli.errors import DataError
-from lrcli.formula.expression import column_of, columns_in
-from lrcli.formula.terms import categories_in
+from lrcli.formula.expression import column_of, columns_in, parsed
+from lrcli.formula.names import backticked
+from lrcli.formula.terms import categories_in, expressions_in
+from lrcli.formula.tree import compared_columns, uses
 from lrcli.notes import Notes
 from lrcli.results.fits import LeftOut
 from lrcli.spec.fit import FitSpec
-from lrcli.spec.groups import Modelling
 from lrcli.text import counted, listed, quoted, suggestion, visible
 from lrcli.workflows.preparing.blueprint import Blueprint
 from lrcli.workflows.preparing.survey import placed_inputs
@@ -36,14 +37,29 @@ def _by_column(counts: Counter[str]) -> str:
     return listed((f"{name} ({count:,})" for name, count in (+counts).most_common()), 15)
 
 
-def account_for_input(tally: Tally, dataset: Dataset, spec: Modelling, notes: Notes) -> None:
+def account_for_input(tally: Tally, dataset: Dataset, blueprint: Blueprint, notes: Notes) -> None:
     """Everything that a pass over the rows shows to be worth a note, or a refusal."""
     notes.extend(dataset.notes)
-    _account_for_rows(tally, dataset, spec, notes)
+    _account_for_rows(tally, dataset, blueprint, notes)
     _account_for_levels({n: Counter(s) for n, s in tally.spellings.items()} | tally.levels, notes)
 
 
-def _account_for_rows(tally: Tally, dataset: Dataset, spec: Modelling, notes: Notes) -> None:
+def _advice_on_thresholds(gaps: Counter[str], blueprint: Blueprint) -> str:
+    """A mean is no stand-in for a start that never came, as with units that are never treated."""
+    cut = [category.column for category in categories_in(blueprint.products) if category.is_derived]
+    trees = list(map(parsed, expressions_in(blueprint.products)))
+    names = [*columns_in(*cut), *(name for tree in trees for name in compared_columns(tree))]
+    asked = {use.column for tree in trees for use in uses(tree) if use.need == "gaps"}
+    name = next((name for name in names if gaps[name] and name not in asked), None)
+    if name is None:
+        return ""
+    return (
+        f"The terms compare or group by {visible(name)}, where its mean may mislead. To say what "
+        f"a gap means, write ifelse(missing({visible(backticked(name))}), VALUE, ...)."
+    )
+
+
+def _account_for_rows(tally: Tally, dataset: Dataset, blueprint: Blueprint, notes: Notes) -> None:
     """Note the rows that were lost or filled in, and refuse to lose most of them."""
     fates, essential = tally.fates, dataset.rule.essential
     in_features = Counter(
@@ -53,10 +69,12 @@ def _account_for_rows(tally: Tally, dataset: Dataset, spec: Modelling, notes: No
     offered = fates["read"] - fates["held out"] - fates["unfillable"]
     lost = fates["missing"]
     fillable = fates["missing"] - fates["unfillable"]
+    advice = _advice_on_thresholds(in_features + tally.imputed_in, blueprint)
     if 2 * fillable > offered:
+        usual = "Fill the gaps with --missing impute, or leave those columns out with --exclude."
         raise DataError(
             f"{fillable:,} of {offered:,} rows have missing values, in {_by_column(in_features)}. "
-            "Fill the gaps with --missing impute, or leave those columns out with --exclude."
+            + (advice or usual)
         )
     if lost:
         kept = "them" if fillable == lost else f"{fillable:,}"
@@ -65,6 +83,8 @@ def _account_for_rows(tally: Tally, dataset: Dataset, spec: Modelling, notes: No
             f"Dropped {counted(lost, 'row')} with missing values{fix}: "
             f"{_by_column(tally.dropped_for)}."
         )
+    if advice:
+        notes.warn(advice)
     if fates["weightless"]:
         notes.add(f"Dropped {counted(fates['weightless'], 'row')} of weight 0.")
     if fates["singleton"]:
@@ -138,7 +158,7 @@ def note_effects(moments: Moments, notes: Notes) -> None:
         ) >= _MANY_LEVELS:
             notes.add(
                 f"{visible(term.name)} has {count:,} levels. If their estimates are not wanted, "
-                f"absorbing them is far faster: -f 'y ~ x | {visible(term.name)}'."
+                f"absorbing them is far faster: -f '... | {visible(term.name)}'."
             )
 
 

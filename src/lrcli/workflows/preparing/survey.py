@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -71,31 +72,55 @@ def _holdout(spec: FitSpec, cluster: str | None, dataset: Dataset) -> Holdout | 
     return Holdout.of_clusters(spec.test_size, cluster, sizes, spec.seed, spec.split)
 
 
-def _times(dataset: Dataset) -> Iterator[tuple[str, int, int]]:
-    """Each column of time, and how often it rises and falls in the head."""
+class _Time(NamedTuple):
+    """How a column of time moves from row to row of the head."""
+
+    name: str
+    rises: int
+    falls: int
+    ties: int
+    restarts: bool  # as where one unit's series ends and the next begins
+
+
+def _times(dataset: Dataset) -> Iterator[_Time]:
     for name in dataset.names.distinct:
         kind = dataset.columns.peek(name).kind
         if kind == "date" or (kind == "number" and _TIME_NAME.fullmatch(name)):
-            steps = np.diff(
-                dataset.head_values(Variable(name, "date" if kind == "date" else "number"))
-            )
-            yield name, int((steps > 0).sum()), int((steps < 0).sum())
+            values = dataset.head_values(Variable(name, "date" if kind == "date" else "number"))
+            steps = np.diff(values := values[np.isfinite(values)])
+            rises, falls = int((steps > 0).sum()), int((steps < 0).sum())
+            backwards = -steps if rises > falls else steps
+            is_calendar = kind == "date" or name.lower() == "year"  # a time of day restarts daily
+            restarts = is_calendar and rises + falls > 2 and backwards.max() > np.ptp(values) / 2
+            yield _Time(name, rises, falls, len(steps) - rises - falls, bool(restarts))
 
 
 def _newest_first(dataset: Dataset) -> str | None:
-    name, rises, falls = next(_times(dataset), ("", 0, 0))
-    return name if falls > max(2, 3 * rises) else None
+    time = next(_times(dataset), None)
+    return time.name if time and time.falls > max(2, 3 * time.rises) else None
 
 
-def note_disorder(spec: FitSpec, dataset: Dataset, notes: Notes) -> None:
-    if spec.errors != "hac" and spec.split == "random":
+def note_disorder(spec: FitSpec, blueprint: Blueprint, dataset: Dataset, notes: Notes) -> None:
+    """Of the options that take the order of the rows for the order of time."""
+    is_serial, is_split = spec.errors == "hac", spec.split != "random"
+    if not (is_serial or is_split) or not (times := list(_times(dataset))):
         return
-    times = list(_times(dataset))
-    if times and all(3 * min(rises, falls) > max(rises, falls, 9) for _, rises, falls in times):
-        flag = "--se hac" if spec.errors == "hac" else f"--split {spec.split}"
+    name = visible(times[0].name)
+    if all(3 * min(t.rises, t.falls) > max(t.rises, t.falls, 9) for t in times):
+        flag = "--se hac" if is_serial else f"--split {spec.split}"
         notes.warn(
-            f"{flag} goes by the order of the rows, but they are not in order of "
-            f"{visible(times[0][0])}. Sort them first."
+            f"{flag} goes by the order of the rows, but they are not in order of {name}. Sort "
+            "them first."
+        )
+    elif is_split and not blueprint.cluster and all(t.restarts for t in times):
+        notes.warn(
+            f"--split {spec.split} goes by the order of the rows, but {name} starts again, as in "
+            f"stacked series. To test on later rows, sort by {name}."
+        )
+    elif is_serial and blueprint.rule.effects and all(t.ties > t.rises + t.falls for t in times):
+        notes.warn(
+            f"--se hac takes neighbouring rows for neighbouring times, but most share their "
+            f"{name}. Sort by unit and then by time, or give --cluster."
         )
 
 

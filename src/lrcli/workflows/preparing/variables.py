@@ -41,7 +41,10 @@ class Typist:
         ]
         variables += map(self._category, plain)
         variables.sort(key=lambda variable: self.read.table.columns.position(variable.name))
-        variables = [replace(v, imputed=v.name in imputed and not v.is_optional) for v in variables]
+        variables = [
+            replace(v, imputed=v.name in imputed and not v.is_optional, na=self._na(v.name))
+            for v in variables
+        ]
         for name, own in by_column.items():
             if name in imputed and any(use.need == "gaps" for use in own):
                 gaps = spelled(Operation("missing", (name,)))
@@ -59,6 +62,9 @@ class Typist:
             )
         return variables
 
+    def _na(self, name: str) -> tuple[str, ...]:
+        return tuple(mark for mark in self.read.table.reading.na_in(name) if "=" not in mark)
+
     def _used(self, name: str, own: list[Use]) -> Iterator[Variable]:
         needs = {use.need for use in own}
         is_quantity = name in self.ordinal or self.read.profile(name).kind in ("number", "date")
@@ -71,7 +77,8 @@ class Typist:
 
     def _category(self, name: str) -> Variable:
         self._refuse_nested(name)
-        return Variable(name, "category", levels=self.read.level_order(name))
+        levels, date_format = self.read.level_order(name), self.read.profile(name).date_format
+        return Variable(name, "category", levels=levels, date_format=date_format)
 
     def _refuse_nested(self, name: str) -> None:
         if self.read.profile(name).kind == "nested":

@@ -43,7 +43,7 @@ def _resampled(spec: BiasvarSpec, dataset: Dataset, progress: Progress) -> Biasv
     sample, tally = survey(dataset, spec.seed, placed_inputs(products), category_columns(products))
     if len(sample) == tally.fates["used"]:  # in the file's order, so that the seed alone decides
         sample = sample.take(np.argsort(sample.places, kind="stable"))
-    receipt.account_for_input(tally, dataset, spec, notes)
+    receipt.account_for_input(tally, dataset, blueprint, notes)
     if len(sample) < tally.fates["used"]:
         notes.add(f"Resampled from {len(sample):,} random rows of the {tally.fates['used']:,}.")
     notes.add("On real data, bias² and noise cannot be told apart, so their sum is given.")
