@@ -175,3 +175,10 @@ def test_regressions_are_a_sequence_even_of_one():
     groups = lrcli.fit(people(), "y ~ a", by="g")
     assert groups[1:] == [groups["g=north"], groups[-1]] and groups.index(groups[1]) == 1
     assert lrcli.fit(people(), [FORMULA]).labels == [FORMULA]
+
+
+def test_advice_quotes_columns_and_marks_as_python_takes_them():
+    data = people().round(1).astype({"a": str})
+    data.loc[5, "a"] = "lost"
+    with pytest.raises(lrcli.DataError, match=r"na='lost' if that.*categorical='a'\."):
+        lrcli.fit(data, "y ~ a")

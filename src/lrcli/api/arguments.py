@@ -115,7 +115,10 @@ def in_keywords(message: str) -> str:
         )
         if flag.metavar and (value[:1] == "'" or value.isupper() or re.fullmatch(r"[\d.]+", value)):
             return f"{name}={value}"
-        if flag.metavar and (is_choice or re.search(r"\d", value)):
+        is_cell = name in ("categorical", "exclude", "na") and message.startswith(
+            (".", " if that"), found.end()
+        )
+        if flag.metavar and value and (is_choice or is_cell or re.search(r"\d", value)):
             return f"{name}={value!r}"
         return f"{name} {value}".strip()
 
