@@ -199,3 +199,12 @@ def test_comments_are_told_from_hashes_in_cells_in_any_block(cli, blocks_of, end
     report = cli.fit(write("d.csv", end.join(lines).encode()))
     assert report["rows"]["used"] == 600 and "1 comment line" in str(report["notes"])
     assert_same_fit(report, cli.fit(write("clean.csv", data)))
+
+
+def test_blocks_of_short_cells_hold_no_more_cells_than_usual(cli, blocks_of, parsed_lines):
+    data = pd.DataFrame(
+        np.random.default_rng(0).integers(2, size=(4000, 10)), columns=[*"yabcdefghi"]
+    )
+    blocks_of(20_000)
+    assert cli.fit(write("d.csv", data))["rows"]["used"] == 4000
+    assert max(parsed_lines) * 10 <= 20_000 / 5

@@ -19,6 +19,7 @@ from lrcli.spec.groups import Reading
 from lrcli.spec.values import InMemory
 
 HEAD_BYTES = 1 << 20
+_USUAL_CELL_BYTES = 5
 _UNREAD_SUFFIXES = (
     *(".xls", ".xlsb", ".ods", ".numbers", ".sav", ".por", ".sas7bdat", ".xpt", ".rds", ".rda"),
     *(".rdata", ".json", ".jsonl", ".ndjson", ".pkl", ".pickle", ".npy", ".npz", ".mat", ".h5"),
@@ -133,14 +134,20 @@ class Table:
         """All of the rows, with at least these columns."""
         if self.is_all_head and self.joins_files:
             return iter(self.head)
-        return self._pieces(names, size)
+        # Memory follows cells, so short ones, such as 0 and 1, get smaller blocks.
+        usual = _USUAL_CELL_BYTES * self._head_lines * len(self.columns.names)
+        share = min(sum(piece.size for piece in self.head) / max(usual, 1), 1)
+        return self._pieces(names, max(int(size * share), size // 4))
+
+    @property
+    def _head_lines(self) -> int:
+        return sum(block.lines for piece in self.head for block in piece.blocks)
 
     @property
     def estimated_rows(self) -> float | None:
         """From the head's share of the bytes. None for a pipe."""
-        lines = sum(block.lines for piece in self.head for block in piece.blocks)
         share = 1.0 if self.is_all_head else self.head[-1].share
-        return lines / share if share else None
+        return self._head_lines / share if share else None
 
     def check_unchanged(self) -> None:
         for file in self.files:
