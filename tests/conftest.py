@@ -152,6 +152,13 @@ def people(rows=300, seed=0):
     return table
 
 
+def dated(rows=600, seed=0):
+    table, random = people(rows, seed), np.random.default_rng(seed)
+    table["day"] = pd.Timestamp("2020-11-01") + pd.to_timedelta(np.arange(rows), "D")
+    table["gappy"] = np.where(random.random(rows) < 0.2, np.nan, random.integers(1, 5, rows))
+    return table.assign(is_on=table.h == "yes", twin=random.choice(["east", "north"], rows))
+
+
 def panel(seed, workers=120):
     """Unbalanced, with effects that go with x, and with tax and fare as its instruments."""
     random = np.random.default_rng(seed)

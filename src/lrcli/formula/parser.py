@@ -1,48 +1,41 @@
 """Formulas in R's notation, such as `log(wage) ~ female*educ + exper^2 - id`."""
 
-import math
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from lrcli import limits
 from lrcli.errors import UsageError
+from lrcli.formula.arguments import parse_arguments
 from lrcli.formula.expression import (
     CALLS,
     ExpressionParser,
-    column_of,
     columns_in,
     parse_expression,
 )
 from lrcli.formula.names import ColumnNames, backticked
 from lrcli.formula.terms import (
-    PERIODS,
     Basis,
     Category,
     Power,
     Product,
-    Setting,
     check_term_count,
     distinct,
     monomials,
     multiplied,
     power_of,
 )
-from lrcli.formula.tokens import Token, Tokens
+from lrcli.formula.tokens import Tokens
 from lrcli.formula.tree import (
     CALENDAR,
     COMPARISONS,
-    Day,
     Expression,
     Operation,
     Text,
     spelled,
     uses,
 )
-from lrcli.text import listed, quoted, suggestion, visible
-
-_YEAR = re.compile(r"(?:1[89]|2[01])\d\d(?:\.\d+)?")
+from lrcli.text import quoted, suggestion
 
 
 @dataclass(frozen=True)
@@ -257,7 +250,8 @@ class _TermParser:
         tokens.expect("(")
         if call.text == "C":
             return [(self._category(),)]
-        inputs, settings = self._arguments(call)
+        known = self.vocabulary.bases[call.text]
+        inputs, settings = parse_arguments(tokens, call, known, self.vocabulary.columns)
         if call.text != "poly":
             return [(Basis(call.text, tuple(inputs), tuple(settings.items())),)]
         degree = settings.get("degree")
@@ -291,70 +285,3 @@ class _TermParser:
         if tokens.peek().kind not in ("number", "name", "day"):
             raise tokens.unexpected("a level")
         return sign + tokens.take().text
-
-    def _arguments(self, call: Token) -> tuple[list[str], dict[str, Setting]]:
-        tokens = self.tokens
-        known = self.vocabulary.bases[call.text]
-        inputs = [spelled(self._arithmetic().expression())]
-        settings: dict[str, Setting] = {}
-        while tokens.accept(","):
-            token = tokens.peek()
-            if tokens.peek(1).text == "=":
-                if token.text not in known:
-                    message = f"{call.text} takes {listed(known)}, not {quoted(token.text)}."
-                    raise tokens.error(message, token)
-                tokens.index += 2
-                settings[token.text] = self._setting_for(token.text, inputs[0])
-            elif token.text == "[" or (token.kind == "number" and tokens.peek(1).text in ",)"):
-                if settings:
-                    raise tokens.error(f"Name this setting: {listed(known)}.", token)
-                settings[known[0]] = self._setting_for(known[0], inputs[0])
-            else:
-                inputs.append(spelled(self._arithmetic().expression()))
-        tokens.expect(")")
-        return inputs, settings
-
-    def _setting_for(self, name: str, along: str) -> Setting:
-        """Dates count days, so a year among the knots would fall in 1975."""
-        tokens, columns, start = self.tokens, self.vocabulary.columns, self.tokens.index
-        setting, column = self._setting(), column_of(along)
-        is_date = column and columns and columns.kind_of(column) == "date"
-        if name in ("knots", "centers") and is_date:
-            for token in map(tokens.peek, range(start - tokens.index, 0)):
-                if token.kind == "number" and _YEAR.fullmatch(token.text):
-                    message = f"{visible(along)} is a date. Write {token.text}-01-01 for the year."
-                    raise tokens.error(message, token)
-        return setting
-
-    def _setting(self, depth: int = 2) -> Setting:
-        """A number, a date, a fraction such as 1/12, or a list of them or of such lists."""
-        tokens = self.tokens
-        if depth and tokens.accept("["):
-            items = [self._setting(depth - 1)]
-            while tokens.accept(","):
-                items.append(self._setting(depth - 1))
-            tokens.expect("]")
-            return tuple(items)  # type: ignore[return-value]
-        if word := tokens.accept(*PERIODS):
-            return word
-        if tokens.peek().kind in ("day", "text") and (
-            day := Day.of(tokens.peek().text.strip("'\""))
-        ):
-            tokens.take()
-            return day.value
-        value = self._number()
-        while operator := tokens.accept("*", "/"):
-            token = tokens.peek()
-            other = self._number()
-            if operator == "/" and not other:
-                raise tokens.error("This divides by zero.", token)
-            value = value * other if operator == "*" else value / other
-        return value
-
-    def _number(self) -> float:
-        sign = -1 if self.tokens.accept("-", "+") == "-" else 1
-        if self.tokens.accept("pi"):
-            return sign * math.pi
-        if self.tokens.peek().kind != "number":
-            raise self.tokens.unexpected("a number")
-        return sign * float(self.tokens.take().text)

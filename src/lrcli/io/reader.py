@@ -24,7 +24,6 @@ from lrcli.spec.groups import Reading
 from lrcli.text import flag_value, quoted
 
 _FEW_SPELLINGS = 200
-_TRUTH_OF_DIGIT = {"0": "false", "1": "true"}
 _GAPS_AMONG_WORDS = frozenset(numbers.MISSING_MARKS) - {"na"}  # which is a word in some languages
 
 
@@ -84,6 +83,14 @@ def want_for(profile: Profile) -> Want:
     return Want(pa.float64(), profile.mark) if is_plain else TEXT
 
 
+def _truths_of_digits(variable: Variable) -> dict[str, str]:
+    """In a category of true and false, the level for each digit that is not one itself."""
+    if variable.kind != "category" or not {*numbers.TRUTHS} <= {*map(level_key, variable.levels)}:
+        return {}
+    digits = {f"{value:g}": truth for truth, value in numbers.TRUTHS.items()}
+    return {digit: truth for digit, truth in digits.items() if digit not in variable.levels}
+
+
 class Reader:
     """Answers one request for one source. Its methods are pure, and safe on any thread."""
 
@@ -96,6 +103,7 @@ class Reader:
         self._categories |= {
             v.name: v for v in request.variables if v.has_levels and v.kind != "text"
         }
+        self._truths = {name: _truths_of_digits(v) for name, v in self._categories.items()}
         wants: dict[str, Want] = {}
         needs = [(variable.name, self._want(variable)) for variable in request.variables]
         needs += [
@@ -235,10 +243,8 @@ class Reader:
         if variable.kind == "text" and variable.levels and len(column.dictionary) > _FEW_SPELLINGS:
             return self._named_levels(variable, column)
         spellings = list(map(tidy_level, arrow.as_text(column.dictionary).to_pylist()))
-        if variable.kind == "category" and {*map(level_key, variable.levels)} >= {*numbers.TRUTHS}:
-            spellings = [
-                _TRUTH_OF_DIGIT.get(s, s) if s not in variable.levels else s for s in spellings
-            ]
+        if truths := self._truths[variable.name]:
+            spellings = [truths.get(spelling, spelling) for spelling in spellings]
         codes = arrow.to_codes(column)
         gaps = self._gaps(variable.name, variable)
         if gaps.isdisjoint(spellings):

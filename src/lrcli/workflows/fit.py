@@ -23,7 +23,7 @@ from lrcli.workflows.fitting.testing import concluded
 from lrcli.workflows.preparing import receipt
 from lrcli.workflows.preparing.blueprint import Drafter
 from lrcli.workflows.preparing.moments import Task, gather_moments
-from lrcli.workflows.preparing.survey import note_disorder
+from lrcli.workflows.preparing.time_order import note_disorder
 
 
 def fit(spec: FitSpec, progress: Progress = no_progress) -> FitResult:

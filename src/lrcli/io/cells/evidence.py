@@ -58,7 +58,8 @@ class Evidence:
         if arrow.is_numeric(kind) and not reading.date_format:
             return _of_values(arrow.to_floats(column))
         strings = arrow.as_text(column)
-        quickly = _of_decimals(strings) or _of_thousandths(strings)
+        first = set(strings[:_GLANCE].to_pylist())
+        quickly = _of_decimals(strings, first) or _of_thousandths(strings, first - {""})
         return quickly or Evidence.of(strings.dictionary_encode(), reading, name)
 
     def merge(self, later: "Evidence") -> "Evidence":
@@ -118,9 +119,8 @@ def _of_moments(column: Array) -> Evidence:
     return Evidence(forms, readings={dates.ISO: span}, has_zone=has_zone)
 
 
-def _of_decimals(strings: Array) -> Evidence | None:
+def _of_decimals(strings: Array, first: set[str]) -> Evidence | None:
     """The usual column, told in one step: many plain numbers, of which one shows its point."""
-    first = set(strings[:_GLANCE].to_pylist())
     fractions = (cell.partition(".")[2] for cell in first)
     may_have_more = len(first) <= FEW_VALUES < _GLANCE < len(strings)  # distinct values than these
     if may_have_more or not any(f.strip("0") and len(f) != 3 for f in fractions):
@@ -131,9 +131,8 @@ def _of_decimals(strings: Array) -> Evidence | None:
     return Evidence(Counter({Form("number", marks="."): len(values)}), first, is_whole=False)
 
 
-def _of_thousandths(strings: Array) -> Evidence | None:
+def _of_thousandths(strings: Array, first: set[str]) -> Evidence | None:
     """Many numbers like 12.345. No point is shown, so every block of such a column comes here."""
-    first = set(strings[:_GLANCE].to_pylist()) - {""}
     if len(first) <= FEW_VALUES or not all(map(_THOUSANDTHS.fullmatch, first)):
         return None
     forms, codes = forms_of(strings)

@@ -120,8 +120,8 @@ def _kind(evidence: Evidence, context: Context) -> Kind:
     if _are_dressed_numbers(evidence.words):
         return "number"
     fractions = sum(forms[form] for form in numbers if form.marks or form.doubtful)
-    has_many_words = has_words and len(evidence.words) > limits.LEVELS
-    if not numbers or (has_many_words and 2 * fractions <= present):
+    is_past_limit = has_words and len(evidence.words) > limits.LEVELS
+    if not numbers or (is_past_limit and 2 * fractions <= present):
         return "text"
     if all(form.digits or form.glued for form in numbers):
         widths = {form.digits for form in numbers}

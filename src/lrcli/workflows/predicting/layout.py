@@ -65,17 +65,21 @@ def _unlike(headings: Sequence[str], names: Sequence[str], notes: Notes) -> list
     return unique
 
 
+def _advice_on_logs(name: str, numbers: Sequence[str]) -> str:
+    """If this is the column whose log the model predicts."""
+    unlogged = f"prediction_{name}"
+    advice = f"prediction is a log. For {name} itself, give {name}={unlogged}."
+    return advice if unlogged in numbers else ""
+
+
 def _chosen(items: Sequence[str], inputs: list[str], numbers: list[str], notes: Notes) -> Layout:
     outputs = [*numbers, "note"]
     known = ColumnNames(outputs + [name for name in inputs if name not in outputs], "The output")
     pairs = [("", "", item) if item in known else item.rpartition("=") for item in items]
     for heading, _, name in pairs:
-        logged = heading.strip() or name
-        is_meant = name.strip() == "prediction" if heading else name not in known
-        if is_meant and f"prediction_{logged}" in numbers:
-            advice = f"prediction is a log. For {logged} itself, give {logged}=prediction_{logged}."
-            if not heading:
-                raise UsageError(f"The output has no column {quoted(name)}, and {advice}")
+        if not heading and name not in known and (advice := _advice_on_logs(name, numbers)):
+            raise UsageError(f"The output has no column {quoted(name)}, and {advice}")
+        if name.strip() == "prediction" and (advice := _advice_on_logs(heading.strip(), numbers)):
             notes.warn(f"In --columns, {advice}")
     names = [known.resolve(name.strip()) for _, _, name in pairs]
     headings = [heading.strip() or name for (heading, _, _), name in zip(pairs, names)]

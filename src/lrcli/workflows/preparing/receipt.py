@@ -46,8 +46,11 @@ def account_for_input(tally: Tally, dataset: Dataset, blueprint: Blueprint, note
 
 def _advice_on_thresholds(gaps: Counter[str], blueprint: Blueprint) -> str:
     """A mean is no stand-in for a start that never came, as with units that are never treated."""
-    cut = [category.column for category in categories_in(blueprint.products) if category.is_derived]
-    trees = list(map(parsed, expressions_in(blueprint.products)))
+    if not gaps:
+        return ""
+    products = blueprint.products
+    cut = [category.column for category in categories_in(products) if category.is_derived]
+    trees = list(map(parsed, expressions_in(products)))
     names = [*columns_in(*cut), *(name for tree in trees for name in compared_columns(tree))]
     asked = {use.column for tree in trees for use in uses(tree) if use.need == "gaps"}
     name = next((name for name in names if gaps[name] and name not in asked), None)

@@ -1,10 +1,8 @@
 """What must be known before the moments: the split, imputed values, and where bases lie."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,17 +13,16 @@ from lrcli.data.splits import ClusterSizes, FirstClusters, Folds, Holdout
 from lrcli.data.tally import Tally
 from lrcli.design.arithmetic import evaluate, evaluate_defined
 from lrcli.design.bases import family_of
-from lrcli.design.frame import Frame, Sample, Variable, joined
+from lrcli.design.frame import Frame, Sample, joined
 from lrcli.design.gaps import any_of, filled
 from lrcli.errors import DataError
 from lrcli.formula.expression import columns_in
 from lrcli.formula.terms import Basis, Power, Product
-from lrcli.notes import Notes
 from lrcli.spec.fit import FitSpec
-from lrcli.text import quoted, visible
+from lrcli.text import quoted
 from lrcli.workflows.preparing.blueprint import Blueprint
+from lrcli.workflows.preparing.time_order import newest_first
 
-_TIME_NAME = re.compile(r"(?i)year|date|timestamp|time")
 _SAMPLE_ROWS = 20_000
 _SAMPLE_CELLS = 2_000_000
 _FEWEST_HEAD_ROWS = 20  # that can stand for a longer table
@@ -60,7 +57,7 @@ def plan_splits(spec: FitSpec, blueprint: Blueprint, dataset: Dataset) -> None:
 def _holdout(spec: FitSpec, cluster: str | None, dataset: Dataset) -> Holdout | None:
     if not spec.test_size:
         return None
-    if spec.split == "last" and (name := _newest_first(dataset)):
+    if spec.split == "last" and (name := newest_first(dataset)):
         raise DataError(
             f"{dataset.name} runs from newest to oldest in {quoted(name)}, so --split last would "
             "test on the oldest rows. Give --split first, which holds out the newest."
@@ -70,58 +67,6 @@ def _holdout(spec: FitSpec, cluster: str | None, dataset: Dataset) -> Holdout | 
     dataset.expect_more_passes()
     sizes = dataset.reduce(partial(_cluster_sizes, cluster), "Counting clusters", every_row)
     return Holdout.of_clusters(spec.test_size, cluster, sizes, spec.seed, spec.split)
-
-
-class _Time(NamedTuple):
-    """How a column of time moves from row to row of the head."""
-
-    name: str
-    rises: int
-    falls: int
-    ties: int
-    restarts: bool  # as where one unit's series ends and the next begins
-
-
-def _times(dataset: Dataset) -> Iterator[_Time]:
-    for name in dataset.names.distinct:
-        kind = dataset.columns.peek(name).kind
-        if kind == "date" or (kind == "number" and _TIME_NAME.fullmatch(name)):
-            values = dataset.head_values(Variable(name, "date" if kind == "date" else "number"))
-            steps = np.diff(values := values[np.isfinite(values)])
-            rises, falls = int((steps > 0).sum()), int((steps < 0).sum())
-            backwards = -steps if rises > falls else steps
-            is_calendar = kind == "date" or name.lower() == "year"  # a time of day restarts daily
-            restarts = is_calendar and rises + falls > 2 and backwards.max() > np.ptp(values) / 2
-            yield _Time(name, rises, falls, len(steps) - rises - falls, bool(restarts))
-
-
-def _newest_first(dataset: Dataset) -> str | None:
-    time = next(_times(dataset), None)
-    return time.name if time and time.falls > max(2, 3 * time.rises) else None
-
-
-def note_disorder(spec: FitSpec, blueprint: Blueprint, dataset: Dataset, notes: Notes) -> None:
-    """Of the options that take the order of the rows for the order of time."""
-    is_serial, is_split = spec.errors == "hac", spec.split != "random"
-    if not (is_serial or is_split) or not (times := list(_times(dataset))):
-        return
-    name = visible(times[0].name)
-    if all(3 * min(t.rises, t.falls) > max(t.rises, t.falls, 9) for t in times):
-        flag = "--se hac" if is_serial else f"--split {spec.split}"
-        notes.warn(
-            f"{flag} goes by the order of the rows, but they are not in order of {name}. Sort "
-            "them first."
-        )
-    elif is_split and not blueprint.cluster and all(t.restarts for t in times):
-        notes.warn(
-            f"--split {spec.split} goes by the order of the rows, but {name} starts again, as in "
-            f"stacked series. To test on later rows, sort by {name}."
-        )
-    elif is_serial and blueprint.rule.effects and all(t.ties > t.rises + t.falls for t in times):
-        notes.warn(
-            f"--se hac takes neighbouring rows for neighbouring times, but most share their "
-            f"{name}. Sort by unit and then by time, or give --cluster."
-        )
 
 
 def _cluster_sizes(cluster: str, rows: Rows) -> ClusterSizes:
